@@ -1,0 +1,1 @@
+"""Nowcasts of South Korean GDP that say why they moved and how far to trust them."""

@@ -1,0 +1,107 @@
+"""The series of a study: one row each in a CSV file."""
+
+import csv
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from nowcast_pipeline.errors import SettingsError
+from nowcast_pipeline.limits import MAX_SERIES
+
+KOREA_CATALOGUE = Path(__file__).parent / "data" / "korea.csv"
+REQUIRED_COLUMNS = ("name", "frequency", "transform", "release_days")
+TRANSFORM_STEPS = ("level", "log", "diff", "dlog", "pct")
+
+
+class SeriesSpec(BaseModel):
+    """How one series is published, transformed and shown."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+    name: str = Field(min_length=1)
+    frequency: Literal["M", "Q"]
+    transform: str
+    release_days: int = Field(ge=-31, le=366, description="Days from the period's last day to its release")
+    adjust: bool = Field(False, description="The source is not seasonally adjusted, so the pipeline does it")
+    group: str = "other"
+    label: str = ""
+    label_ko: str = ""
+    unit: str = ""
+    ecos_table: str = ""
+    ecos_item1: str = ""
+    ecos_item2: str = ""
+    ecos_unit: str = ""
+    ecos_evidence: Literal["", "recorded", "code", "unverified"] = ""
+
+    @field_validator("frequency", mode="before")
+    @classmethod
+    def _upper_case(cls, frequency: object) -> object:
+        return frequency.strip().upper() if isinstance(frequency, str) else frequency
+
+    @field_validator("transform")
+    @classmethod
+    def _known_steps(cls, transform: str) -> str:
+        steps = [step.strip().lower() for step in transform.split("|")]
+        for step in steps:
+            if step not in TRANSFORM_STEPS:
+                raise ValueError(f"'{step}' is not one of {', '.join(TRANSFORM_STEPS)} (chain them with |)")
+        return "|".join(steps)
+
+    @property
+    def months_per_period(self) -> int:
+        return 3 if self.frequency == "Q" else 1
+
+    def title(self, language: str = "en") -> str:
+        """The name that readers see."""
+        return (self.label_ko if language == "ko" else "") or self.label or self.name
+
+
+Catalogue = dict[str, SeriesSpec]
+
+
+def load_catalogue(
+    path: Path = KOREA_CATALOGUE, overrides: Mapping[str, Mapping[str, Any]] | None = None
+) -> Catalogue:
+    """Read a catalogue, with `overrides` (series -> column -> value) laid over its rows."""
+    overrides = overrides or {}
+    catalogue: Catalogue = {}
+    for line, row in enumerate(_read_rows(path), start=2):
+        given = {column: text for column, text in row.items() if column in SeriesSpec.model_fields and text}
+        if not given:
+            continue
+        name = given.get("name", "")
+        try:
+            spec = SeriesSpec.model_validate({**given, **overrides.get(name, {})})
+        except ValidationError as error:
+            raise SettingsError(f"{path.name}, line {line} ({name}): {first_problem(error)}") from None
+        if spec.name in catalogue:
+            raise SettingsError(f"{path.name}, line {line}: {spec.name} is listed twice")
+        catalogue[spec.name] = spec
+        if len(catalogue) > MAX_SERIES:
+            raise SettingsError(f"{path.name} lists more than {MAX_SERIES} series, which is the limit")
+    if unknown := sorted(overrides.keys() - catalogue.keys()):
+        raise SettingsError(f"Setting 'series' names {', '.join(unknown)}, which {path.name} does not list")
+    return catalogue
+
+
+def first_problem(error: ValidationError) -> str:
+    """A validation failure as one line that names the field."""
+    problem = error.errors()[0]
+    field = ".".join(str(part) for part in problem["loc"])
+    cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+    cause = cause.removeprefix("Value error, ")
+    return f"{field}: {cause}" if field else cause
+
+
+def _read_rows(path: Path) -> list[dict[str, str]]:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            header, *rows = list(csv.reader(file)) or [[]]
+    except (OSError, UnicodeDecodeError, csv.Error) as error:
+        raise SettingsError(f"Cannot read the catalogue {path} as UTF-8 CSV: {error}") from None
+    columns = [column.strip().lower() for column in header]
+    if missing := [column for column in REQUIRED_COLUMNS if column not in columns]:
+        raise SettingsError(f"{path.name} lacks the column {', '.join(missing)}")
+    return [{column: cell.strip() for column, cell in zip(columns, row, strict=False)} for row in rows]

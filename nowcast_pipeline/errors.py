@@ -1,0 +1,25 @@
+"""Errors that are the user's to act on. The command line prints them without a traceback."""
+
+
+class NowcastError(Exception):
+    """A failure whose message names the file, series or setting and the cause."""
+
+
+class InputError(NowcastError):
+    """A file, series or argument cannot be used."""
+
+
+class SettingsError(NowcastError):
+    """A setting or catalogue row cannot be used."""
+
+
+class SourceError(NowcastError):
+    """A remote source failed or answered with something else than was asked."""
+
+
+class ModelError(NowcastError):
+    """A model could not be estimated."""
+
+
+class StoreError(NowcastError):
+    """The home folder cannot be read or written."""

@@ -1,0 +1,1 @@
+"""Why a forecast moved, and what would move it."""

@@ -1,0 +1,5 @@
+"""The largest input that the pipeline accepts. Anything beyond is refused before work starts."""
+
+MAX_FILE_BYTES = 100 * 1024 * 1024
+MAX_SERIES = 1000
+MAX_HISTORY_YEARS = 100

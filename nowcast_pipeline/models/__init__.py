@@ -1,0 +1,1 @@
+"""Forecasting models. They know no files, no Dagster and no country."""

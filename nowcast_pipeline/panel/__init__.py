@@ -1,0 +1,1 @@
+"""From the archive to the panel that was known on a date."""

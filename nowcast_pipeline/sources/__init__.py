@@ -1,0 +1,1 @@
+"""Where data come from. Each source gives the same tidy table."""

@@ -1,0 +1,1 @@
+"""One home's study: fits, cells and the tables they fill."""
