@@ -12,7 +12,6 @@ from nowcast_pipeline.errors import ModelError
 from nowcast_pipeline.panel.seasonal.factors import PreparedSeries, SeasonalFactors, prepare
 from nowcast_pipeline.panel.seasonal.x13_program import run_x13
 
-MAX_ITERATIONS = 5000
 MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -32,7 +31,9 @@ class X13Model:
 def choose_x13_model(values: pd.Series, calendar: HolidayCalendar, program: Path) -> X13Model:
     """Let the program choose the orders and find the outliers."""
     series = prepare(values, calendar, ahead=0)
-    steps = f"automdl{{}}\noutlier{{}}\nestimate{{maxiter={MAX_ITERATIONS} save=(mdl)}}"
+    # One ordinary and one seasonal difference. The program's own search for unit roots takes ten times as
+    # long as all the rest, and fails to converge on some surveys.
+    steps = "automdl{diff=(1 1)}\noutlier{}\nestimate{save=(mdl)}"
     chosen = _run(program, series, [], steps, "mdl").lower()
     orders = re.search(r"model\s*=\s*((?:\([\d\s,]+\)\s*)+)", chosen)
     if orders is None:
@@ -60,7 +61,6 @@ def x13_factors(
     terms += [f"{kind}{_date(period)}" for kind, period in model.outliers if first < period <= last]
     steps = [
         f"arima{{model={model.orders}}}",
-        f"estimate{{maxiter={MAX_ITERATIONS}}}",
         f"forecast{{maxlead={len(series.periods) - len(values)}}}",
         f"x11{{mode={'mult' if series.multiplicative else 'add'} appendfcst=yes save=(d16)}}",
     ]
