@@ -1,14 +1,14 @@
 """The series of a study: one row each in a CSV file."""
 
-import csv
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from nowcast_pipeline.errors import SettingsError
+from nowcast_pipeline.errors import InputError, SettingsError
 from nowcast_pipeline.limits import MAX_SERIES
+from nowcast_pipeline.tabular import clean, read_content, read_sheets
 
 KOREA_CATALOGUE = Path(__file__).parent / "data" / "korea.csv"
 REQUIRED_COLUMNS = ("name", "frequency", "transform", "release_days")
@@ -96,12 +96,29 @@ def first_problem(error: ValidationError) -> str:
 
 
 def _read_rows(path: Path) -> list[dict[str, str]]:
+    """One entry for each row after the first. Titles and the header are empty, so that lines count true."""
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            header, *rows = list(csv.reader(file)) or [[]]
-    except (OSError, UnicodeDecodeError, csv.Error) as error:
-        raise SettingsError(f"Cannot read the catalogue {path} as UTF-8 CSV: {error}") from None
-    columns = [column.strip().lower() for column in header]
-    if missing := [column for column in REQUIRED_COLUMNS if column not in columns]:
+        sheets = read_sheets(path.name, read_content(path))
+        tables = [[[clean(cell) for cell in row] for row in sheet] for sheet in sheets]
+    except InputError as error:
+        raise SettingsError(f"Catalogue: {error}") from None
+
+    def columns_of(row: list[str]) -> list[str]:
+        return [cell.lower().replace(" ", "_") for cell in row]
+
+    def lacking(row: list[str]) -> list[str]:
+        return [column for column in REQUIRED_COLUMNS if column not in columns_of(row)]
+
+    headers = [(rows, top) for rows in tables for top in range(min(len(rows), 50))]
+    rows, top = min(headers, key=lambda header: len(lacking(header[0][header[1]])), default=([[]], 0))
+    if missing := lacking(rows[top]):
         raise SettingsError(f"{path.name} lacks the column {', '.join(missing)}")
-    return [{column: cell.strip() for column, cell in zip(columns, row, strict=False)} for row in rows]
+    columns = columns_of(rows[top])
+    if twice := [column for column in SeriesSpec.model_fields if columns.count(column) > 1]:
+        raise SettingsError(f"{path.name} has the column {twice[0]} twice")
+    if not any(map(any, rows[top + 1 :])):
+        raise SettingsError(f"{path.name} lists no series")
+    for line, row in enumerate(rows[top:], start=top + 1):
+        if any(row[len(columns) :]):
+            raise SettingsError(f"{path.name}, line {line}: more cells than columns. Quote text with commas")
+    return [{}] * top + [dict(zip(columns, row, strict=False)) for row in rows[top + 1 :]]

@@ -1,0 +1,134 @@
+"""Decides which catalogue series a label is, where that is certain."""
+
+import csv
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from nowcast_pipeline.catalogue import KOREA_CATALOGUE, Catalogue
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.sources.files.found import Found, split_unit
+
+RULES_FILE = KOREA_CATALOGUE.with_name("korea_labels.csv")
+_WHOLE = re.compile("전국|계|합계|소계|전체|원자료|원데이터|데이터")
+_CHANGE = re.compile("전년|전월|전기|전분기|증감|등락|증가율|변화율|상승률|변동률|기여도")
+_KOSIS_FILE = re.compile(r"(.+?)_+\d{14}(?!\d).*")
+_UNITS = {
+    "index": r"\d{4}(\.\d+)?=100(\.0)?|지수|p",
+    "percent": "%",
+    "amount": "[십백천만억조]*(명|원|불|달러)",
+}
+
+
+class Match(NamedTuple):
+    """Of several labels for one series, the lowest rank is taken."""
+
+    series: str
+    rank: int
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Patterns for the whole of a table's name and of each item, without spaces and punctuation.
+
+    Every item pattern must be met, and every part of a label must be accounted for. So a region, an
+    industry or a growth rate that the rule does not name keeps the label from matching.
+    """
+
+    series: str
+    table: re.Pattern[str]
+    items: list[re.Pattern[str]]
+    needs_table: bool
+    measure: str
+
+    def accepts(self, table: str, parts: list[str]) -> bool:
+        if table and not self.table.fullmatch(table):
+            return False
+        if not table and self.needs_table and not any(map(self.table.fullmatch, parts)):
+            return False
+        known = [*self.items, self.table, _WHOLE]
+        return all(any(map(item.fullmatch, parts)) for item in self.items) and all(
+            any(pattern.fullmatch(part) for pattern in known) for part in parts
+        )
+
+    def fits(self, found: Found) -> bool:
+        """KOSIS leaves out the name of a sole item, so a growth rate may show only in its unit or size."""
+        unit = found.heading.unit.replace(" ", "")
+        values = found.observations["value"]
+        if unit and not re.fullmatch(_UNITS[self.measure], unit):
+            return False
+        return self.measure == "percent" or not len(values) or (values.min() > 0 and values.max() > 20)
+
+
+class Matcher:
+    """Tries the user's own map, the catalogue's names, its ECOS codes and the Korean rules, in that order."""
+
+    def __init__(self, path: Path, catalogue: Catalogue, labels: Mapping[str, str]) -> None:
+        self.catalogue = catalogue
+        self.labels = {fold(label): series for label, series in labels.items()} | dict(labels)
+        self.names = {fold(name): name for name in catalogue} | {name: name for name in catalogue}
+        self.codes = {
+            tuple(filter(None, (spec.ecos_table, spec.ecos_item1, spec.ecos_item2))): name
+            for name, spec in catalogue.items()
+            if spec.ecos_table
+        }
+        self.tables = {codes[0] for codes in self.codes}
+        # A CSV file from KOSIS names its table only in the file's name, before a time stamp.
+        stamped = _KOSIS_FILE.fullmatch(path.stem)
+        self.file_table = stamped[1] if stamped and not stamped[1].isascii() else ""
+
+    def match(self, found: Found) -> Match | None:
+        heading = found.heading
+        if chosen := _look_up(self.labels, found.label):
+            if series := _look_up(self.names, chosen):
+                return Match(series, 0)
+            raise InputError(f"'{found.label}' is mapped to {chosen}, which is not in the catalogue")
+        if series := _look_up(self.names, heading.label):
+            return Match(series, 1)
+        if heading.codes in self.codes:
+            return Match(self.codes[heading.codes], 2)
+        # ECOS keeps discontinued tables under the names of their successors.
+        if (heading.codes and heading.codes[0] not in self.tables) or _CHANGE.search(found.titles):
+            return None
+        table = _bare(heading.table or self.file_table)
+        parts = [_bare(item) for item in heading.items]
+        for rank, rule in enumerate(_rules(), start=3):
+            if rule.series in self.catalogue and rule.accepts(table, parts) and rule.fits(found):
+                return Match(rule.series, rank)
+        return None
+
+
+def fold(name: str) -> str:
+    """A name regardless of case, spacing, letter width and a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
+def _look_up(names: Mapping[str, str], name: str) -> str | None:
+    return names.get(name) or names.get(fold(name))
+
+
+def _bare(name: str) -> str:
+    """A name without its numbering, footnote marks, unit, base year, spaces and punctuation."""
+    name = re.sub(r"^(\d+\.)+\d* ?(?=\D)", "", unicodedata.normalize("NFKC", name))
+    while name.count(")") > name.count("(") and (mark := re.search(r" ?주?\d\)$", name)):
+        name = name[: mark.start()]
+    return re.sub(r"(19|20)\d\d1000?$", "", re.sub(r"[^\w%]|[_ᆞ]", "", split_unit(name)[0])).lower()
+
+
+@cache
+def _rules() -> list[Rule]:
+    with RULES_FILE.open(encoding="utf-8", newline="") as file:
+        return [
+            Rule(
+                series=row["series"],
+                table=re.compile(row["table"]),
+                items=[re.compile(item) for item in row["items"].split()],
+                needs_table=row["needs_table"] == "yes",
+                measure=row["measure"],
+            )
+            for row in csv.DictReader(file)
+        ]

@@ -1,0 +1,129 @@
+"""The many spellings of a day, month, quarter and year."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta, timezone
+from enum import IntEnum
+from typing import NamedTuple
+
+
+class Span(IntEnum):
+    """How long a period its spelling names. YEAR stands for half-years too."""
+
+    NONE = 0
+    DAY = 1
+    MONTH = 2
+    QUARTER = 3
+    YEAR = 4
+
+
+class Period(NamedTuple):
+    start: date | None
+    span: Span
+    fault: str = ""
+
+
+_SEOUL = timezone(timedelta(hours=9))
+_UNREADABLE = Period(None, Span.NONE, "is not a date or period (write 2020-03, 2020-03-31 or 2020Q1)")
+_MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_YEAR = r"(?P<year>(?:19|20|21)\d\d)"
+_NAME = rf"(?P<name>{'|'.join(_MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
+_GAP = r" ?[-./년]? ?"
+_SEPARATOR = r" ?[-./년월 ] ?"
+_SPELLINGS = [
+    re.compile(pattern)
+    for pattern in (
+        rf"{_YEAR}{_SEPARATOR}(?P<month>\d\d?){_SEPARATOR}(?P<day>\d\d?) ?[.일]?",
+        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d)?",
+        rf"{_YEAR}(?:{_SEPARATOR}| ?m)(?P<month>\d\d?) ?[.월]?",
+        rf"{_YEAR}{_GAP}q ?0?(?P<quarter>[1-4])",
+        rf"{_YEAR}{_GAP}(?P<quarter>[1-4]) ?(?:q|분기)",
+        rf"q(?P<quarter>[1-4])[-/ ]?{_YEAR}",
+        rf"(?P<quarter>[1-4])q[-/ ]?{_YEAR}",
+        rf"{_YEAR}(?: ?년)?",
+        rf"{_YEAR}{_GAP}(?:[sh](?P<half>[12])|(?P<season>[상하])반기)",
+        rf"(?P<month>\d\d?)[-./]{_YEAR}",
+        rf"(?P<day>\d\d?)\. ?(?P<month>\d\d?)\. ?{_YEAR}",
+        rf"(?:(?P<day>\d\d?)[-. ]*)?{_NAME}[-/, ]*{_YEAR}",
+        rf"{_NAME} (?P<day>\d\d?),? {_YEAR}",
+        rf"{_YEAR}[-/ ]{_NAME}",
+    )
+]
+# 2020.1/4 is a quarter and 2020.1/2 a half-year, whereas 2020/1/4 is a day.
+_FRACTION = re.compile(rf"{_YEAR}(?:[.년] ?| |-)(?:(?P<quarter>[1-4])/4|(?P<half>[12])/2) ?(?:분기|반기)?")
+_YEAR_LAST = re.compile(rf"(\d\d?)[-/](\d\d?)[-/]{_YEAR}")
+_DECIMAL = re.compile(rf"{_YEAR}[.,](\d\d?)")
+_CLOCK = re.compile(r"[t ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m| kst)? ?(?P<zone>z|utc|[-+]\d\d:?\d\d)?$")
+_MARKS = re.compile(r"^[mqyh]\d{4,6} (?=\d{4})| ?(?:\(?[per]\)|(?<=\d) ?p|\(?(?:잠정|속보)치?\)?|\*+)$")
+
+
+def looks_like_period(text: str) -> bool:
+    """Whether a cell names a period, if perhaps ambiguously."""
+    return parse_periods([text])[0] is not _UNREADABLE
+
+
+def parse_periods(texts: Sequence[str]) -> list[Period]:
+    """Read the cells of one date axis. A cell that has two readings is settled by the others."""
+    spelled = [_MARKS.sub("", unicodedata.normalize("NFKC", text).lower()) for text in texts]
+    bare = [_CLOCK.sub("", text) for text in spelled]
+    slashed = [(int(match[1]), int(match[2])) for text in bare if (match := _YEAR_LAST.fullmatch(text))]
+    day_first = any(first > 12 for first, _ in slashed)
+    month_first = any(second > 12 for _, second in slashed)
+    decimals = {(match[1], match[2]) for text in bare if (match := _DECIMAL.fullmatch(text))}
+    endings = {ending for _, ending in decimals}
+
+    def parse(text: str, stamp: str) -> Period:
+        if match := _YEAR_LAST.fullmatch(text):
+            if day_first == month_first and int(match[1]) != int(match[2]):
+                return Period(None, Span.NONE, "could be day/month or month/day: write dates as YYYY-MM-DD")
+            day, month = (match[1], match[2]) if day_first else (match[2], match[1])
+            return _period({"year": match["year"], "month": month, "day": day})
+        if match := _DECIMAL.fullmatch(text):
+            return _decimal_month(match[1], match[2], decimals, endings)
+        for spelling in (_FRACTION, *_SPELLINGS):
+            if match := spelling.fullmatch(text):
+                return _checked_zone(_period(match.groupdict()), stamp)
+        return _UNREADABLE
+
+    return [parse(text, stamp) for text, stamp in zip(bare, spelled, strict=True)]
+
+
+def _decimal_month(year: str, ending: str, decimals: set[tuple[str, str]], endings: set[str]) -> Period:
+    """A spreadsheet turns 2022.10 into 2022.1, which other files write for January or a first quarter."""
+    if len(ending) == 1 and endings.isdisjoint("56789"):
+        padded = any(other.startswith("0") for other in endings) or (year, "11") in decimals
+        if ending == "1" and padded and endings.isdisjoint("234") and (year, "10") not in decimals:
+            ending = "10"
+        elif endings.isdisjoint({"10", "11", "12"}) or endings.isdisjoint("234"):
+            return Period(None, Span.NONE, "has several readings: write periods as 2022-01 or 2022Q1")
+    return _period({"year": year, "month": ending})
+
+
+def _period(fields: dict[str, str]) -> Period:
+    if fields.get("quarter"):
+        month, span = 3 * int(fields["quarter"]) - 2, Span.QUARTER
+    elif fields.get("month") or fields.get("name"):
+        month = int(fields.get("month") or _MONTH_NAMES.index(fields["name"]) + 1)
+        span = Span.DAY if fields.get("day") else Span.MONTH
+    else:
+        month, span = 7 if fields.get("half") == "2" or fields.get("season") == "하" else 1, Span.YEAR
+    try:
+        return Period(date(int(fields["year"]), month, int(fields.get("day") or 1)), span)
+    except ValueError:
+        return _UNREADABLE
+
+
+def _checked_zone(period: Period, stamp: str) -> Period:
+    """A time stamp counts as the day written, unless it is another day in Seoul."""
+    clock = _CLOCK.search(stamp)
+    if period.start is None or clock is None or not clock["zone"]:
+        return period
+    time = clock[0][1:].replace(" ", "").replace("utc", "z").upper()
+    try:
+        in_seoul = datetime.fromisoformat(f"{period.start}T{time}").astimezone(_SEOUL).date()
+    except ValueError:
+        return _UNREADABLE
+    if in_seoul != period.start:
+        return Period(None, Span.NONE, "is another day in Seoul: write the day that is meant, with no time")
+    return period

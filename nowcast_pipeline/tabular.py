@@ -1,0 +1,166 @@
+"""CSV files and workbooks as rows of text, however they were saved."""
+
+import csv
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.limits import MAX_FILE_BYTES
+
+ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
+_SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES >> 20} MB"
+_INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\u200e\u200f\ufeff"))
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+
+
+@dataclass(frozen=True)
+class TextSheet:
+    """A delimited text file."""
+
+    file: str
+    text: str
+    delimiter: str
+    name: str = ""
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        reader = self._reader()
+        try:
+            yield from reader
+        except csv.Error as error:
+            raise InputError(f"{self.file}, line {reader.line_num}: check the quotes ({error})") from None
+
+    def place(self, row: int, column: int) -> str:
+        return f"{self.file}, line {self._last_lines[row]}, column {column + 1}"
+
+    @cached_property
+    def _last_lines(self) -> list[int]:
+        reader = self._reader()
+        return [reader.line_num for _ in reader]
+
+    def _reader(self) -> Any:
+        lines = io.StringIO(self.text, newline=None)
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True)
+
+
+@dataclass(frozen=True)
+class WorkbookSheet:
+    """One sheet of an xlsx file."""
+
+    file: str
+    name: str
+    rows: list[list[str]]
+    delimiter: str = ""
+
+    def __iter__(self) -> Iterator[Sequence[str]]:
+        return iter(self.rows)
+
+    def place(self, row: int, column: int) -> str:
+        from openpyxl.utils import get_column_letter
+
+        return f"{self.file}, sheet {self.name}, cell {get_column_letter(column + 1)}{row + 1}"
+
+
+Sheet = TextSheet | WorkbookSheet
+
+
+def read_content(path: Path) -> bytes:
+    """A file's bytes, if it exists and is within the size limit."""
+    try:
+        with path.open("rb") as file:
+            too_large = path.stat().st_size > MAX_FILE_BYTES
+            content = b"" if too_large else file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}") from None
+    if too_large or len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path.name} is larger than {_SIZE_LIMIT}")
+    if not content:
+        raise InputError(f"{path.name} is empty")
+    return content
+
+
+def read_sheets(file: str, content: bytes) -> Sequence[Sheet]:
+    """The sheets of a workbook, or the single sheet of a text file. The content decides, not the name."""
+    if content.startswith(b"PK\x03\x04"):
+        return _workbook_sheets(file, content)
+    if content.startswith((b"\xd0\xcf\x11\xe0", b"<", b"\xef\xbb\xbf<")):
+        raise InputError(f"{file} is an old (xls, XML, HTML) or protected workbook: save it as xlsx or CSV")
+    from charset_normalizer import from_bytes
+
+    # Tables of numbers look like noise to the detector, so no candidate is rejected for that.
+    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=10).best()
+    if decoded is None:
+        raise InputError(f"{file} is not text in UTF-8, UTF-16, cp949 or cp1252: save it as CSV UTF-8")
+    text = str(decoded)
+    return [TextSheet(file, text, _delimiter(text))]
+
+
+def clean(text: str) -> str:
+    """A cell as it looks: composed letters, single spaces, nothing invisible."""
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as text that reads back to the same value."""
+    if not isinstance(value, float):
+        return "" if value is None else str(value)
+    text = repr(value).removesuffix(".0")
+    # A fourth decimal keeps 1.234 from looking like a thousands group.
+    return text + "0" if text[-4:-3] == "." else text
+
+
+def _delimiter(text: str) -> str:
+    """The separator on most of the first lines, leaving aside quoted text and commas inside numbers."""
+    lines = re.sub(r'"[^"]*"|(?<=\d),(?=\d)', "", text[:200_000]).splitlines()[:200]
+    return max(",;\t|", key=lambda mark: (sum(mark in line for line in lines), "".join(lines).count(mark)))
+
+
+def _workbook_sheets(file: str, content: bytes) -> list[WorkbookSheet]:
+    from openpyxl import load_workbook
+
+    try:
+        _check_workbook(file, zipfile.ZipFile(io.BytesIO(content)))
+        with warnings.catch_warnings(action="ignore"):  # KOSIS workbooks have no default style
+            workbook = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
+            return [WorkbookSheet(file, sheet.title, _workbook_rows(file, sheet)) for sheet in workbook]
+    except InputError:
+        raise
+    except Exception as error:  # a damaged workbook fails in zipfile, zlib, the XML parser or openpyxl
+        raise InputError(f"{file} is not a readable xlsx workbook: {error}") from None
+
+
+def _check_workbook(file: str, archive: zipfile.ZipFile) -> None:
+    if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+        raise InputError(f"{file} unpacks to more than {_SIZE_LIMIT}: save it as CSV")
+    for member in archive.namelist():
+        if member.startswith("xl/worksheets/") and (formula := _UNCALCULATED.search(archive.read(member))):
+            raise InputError(
+                f"{file}, cell {formula[1].decode()}: the formula has no result. Open and save the workbook"
+            )
+
+
+def _workbook_rows(file: str, sheet: Any) -> list[list[str]]:
+    sheet.reset_dimensions()  # some writers declare a smaller range than they fill
+    rows, cells = [], 0
+    for row in sheet.iter_rows():
+        cells += len(row) + 1
+        if cells > MAX_FILE_BYTES // 4:
+            raise InputError(f"{file}, sheet {sheet.title}: too many cells. Delete unused rows and columns")
+        rows.append([_shown(cell) for cell in row])
+    return rows
+
+
+def _shown(cell: Any) -> str:
+    # A cell that shows 3.5% holds 0.035, which must not pass for a rate in percent.
+    if isinstance(cell.value, int | float) and re.search(r"[0#] ?%", cell.number_format or ""):
+        return f"{cell.value * 100:g}%"
+    return cell_text(cell.value)
