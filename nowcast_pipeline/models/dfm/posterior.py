@@ -1,0 +1,101 @@
+"""The normal distribution of the unknowns given the data: one banded Cholesky factorisation."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from nowcast_pipeline.errors import ModelError
+from nowcast_pipeline.models.dfm.factor_process import FactorProcess
+from nowcast_pipeline.models.dfm.layout import FIRST, PIVOT_WEIGHT, Layout
+from nowcast_pipeline.models.dfm.parameters import Parameters
+
+
+def link_decay(ar: np.ndarray, lags: np.ndarray) -> np.ndarray:
+    """(..., kinds, series): how much of an idiosyncratic term is left across each kind of link."""
+    decay = ar[..., None, :] ** lags[:, None]
+    decay[..., FIRST, :] = 0.0
+    return decay
+
+
+def loading_products(loadings: np.ndarray) -> np.ndarray:
+    """Each series' loadings times their transpose, flattened."""
+    return (loadings[:, :, None] * loadings[:, None, :]).reshape(len(loadings), -1)
+
+
+class Posterior:
+    """Everything that depends on the parameters and on the missing pattern, but not on the values."""
+
+    def __init__(self, layout: Layout, parameters: Parameters, process: FactorProcess) -> None:
+        self.layout, self.parameters = layout, parameters
+        decay = link_decay(parameters.idiosyncratic_ar, layout.lags)
+        precision = 1 / (parameters.stationary_variance * (1 - decay**2))
+
+        # Each series' anchors have a tridiagonal precision: its diagonal, and the entry before that.
+        tables = np.zeros((3, len(layout.lags) + 1, layout.series))
+        tables[:, 1:] = precision, -decay * precision, decay**2 * precision
+        own, coupling, passed_on = tables.reshape(3, -1)
+        self._weights = np.empty((2, layout.rows, layout.series))
+        np.add(own.take(layout.link), passed_on.take(layout.next_link), out=self._weights[0])
+        self._weights[1] = coupling.take(layout.link)
+        self._next_coupling = coupling.take(layout.next_link)
+        self.weights_by_lag = self._weights[1] * layout.has_lag
+        self.weights_by_lag[0] = self._weights[0]
+        self.tie_weights = self._weights.take(layout.tie_weight) * layout.tie_share
+
+        self.root, failed = lapack.dpbtrf(self._band(process).T, lower=True, overwrite_ab=True)
+        self._log_normaliser = -0.5 * (
+            process.log_determinant(layout.rows)
+            - np.vdot(layout.link_counts, np.log(precision))
+            + 2 * np.log(np.abs(self.root[0])).sum()
+            + np.count_nonzero(layout.observed) * np.log(2 * np.pi)
+        ) - len(layout.pivots) * np.log(PIVOT_WEIGHT)
+        if failed or not np.isfinite(self._log_normaliser):
+            raise ModelError("The factor model is numerically singular: use fewer factors or lags")
+
+    def weigh(self, anchors: np.ndarray, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """Multiply the anchors of these columns by their idiosyncratic precision."""
+        count = anchors.shape[1]
+        weighted = self._weights[0][:, columns] * anchors
+        for rows, weights in (self.layout.before, self._weights[1]), (self.layout.after, self._next_coupling):
+            # Where there is no such anchor the weight is zero.
+            others = anchors.take(rows[:, columns] * count + np.arange(count), mode="clip")
+            weighted += weights[:, columns] * others
+        return weighted
+
+    def mean(self, constants: np.ndarray) -> tuple[np.ndarray, float]:
+        """The expected unknowns, and the log-likelihood of the data."""
+        layout = self.layout
+        weighted = self.weigh(constants)
+        pull = np.zeros(layout.size)
+        pull[layout.factor_unknowns] = weighted @ self.parameters.loadings
+        np.subtract.at(pull, layout.term_unknown, layout.term_share * weighted.take(layout.term_cell))
+        unknowns, _ = lapack.dpbtrs(self.root, pull, lower=True)
+        return unknowns, float(self._log_normaliser - 0.5 * (np.vdot(constants, weighted) - pull @ unknowns))
+
+    def shifts(self, constants: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        """(unknowns, changes): how the mean moves when `constants[:, j]` joins column `columns[j]`."""
+        layout = self.layout
+        weighted = self.weigh(constants, columns)
+        pull = np.zeros((layout.size, len(columns)))
+        pull[layout.factor_unknowns] = weighted[:, None, :] * self.parameters.loadings[columns].T
+        row, column = np.divmod(layout.term_cell, layout.series)
+        term, change = np.nonzero(column[:, None] == columns)
+        amounts = layout.term_share[term] * weighted[row[term], change]
+        np.subtract.at(pull, (layout.term_unknown[term], change), amounts)
+        return np.ascontiguousarray(lapack.dpbtrs(self.root, pull, lower=True)[0])
+
+    def variances(self, combinations: np.ndarray) -> np.ndarray:
+        """Of linear combinations of the unknowns, one in each column."""
+        whitened, _ = lapack.dtbtrs(self.root, combinations, uplo="L")
+        return np.einsum("uj,uj->j", whitened, whitened)
+
+    def _band(self, process: FactorProcess) -> np.ndarray:
+        layout, loadings = self.layout, self.parameters.loadings
+        by_lag = (self.weights_by_lag @ loading_products(loadings)).reshape(layout.factor_place.shape)
+        process.add_precision(by_lag)
+        band = np.zeros(layout.size * layout.width)
+        for kind, lag in enumerate(layout.lags):
+            band[layout.factor_place[kind, lag:]] = by_lag[kind, lag:]
+        ties = self.tie_weights[:, None] * loadings.take(layout.tie_column, axis=0)
+        np.subtract.at(band, layout.tie_place.ravel(), ties.ravel())
+        np.add.at(band, layout.pair_place, self.tie_weights[layout.pair_tie] * layout.pair_in_triangle)
+        return band.reshape(layout.size, layout.width)
