@@ -1,0 +1,64 @@
+# The paper's study. docs/paper.md explains each reading.
+sample_start: 2001-01
+schemes: [recursive, rolling]
+rolling_months: 168
+refit: month_end
+paper_tables: true
+
+# Table 1: its lags, where they differ from the real release days, and the series it leaves undifferenced.
+series:
+  GDP: {release_days: 65}
+  PROD: &late {release_days: 35}
+  PRODMAN: *late
+  PRODSER: *late
+  PRODMIN: *late
+  MAFSHIP: *late
+  MAFINVEN: *late
+  RETAILSALES: *late
+  RETAILSALESD: *late
+  RETAILSALESND: *late
+  INVESTIND: *late
+  INTENSITY: &late_level {release_days: 35, transform: level}
+  LEADINDEX: *late_level
+  COINDEX: *late_level
+  CONSAMT: *late_level
+  UEMPR: &level {transform: level}
+  EMPR: *level
+  ECONPART_RATE: *level
+  BSI_SALES: *level
+  BSI_ENV: *level
+  BSI_MAF_EX: *level
+  BSI_MAF_INTENSITY: *level
+  BSI_MAF_DOMESTIC: *level
+  BSI_MAF_ENV: *level
+  SENT: *level
+
+seasonal:
+  method: x13
+dfm:
+  blocks:
+    - factors: 4 # or kaiser, or a share of variance such as 0.6
+  var_order: 1
+
+# Table 2
+models: [ar1, dfm, lstm, gru]
+lstm:
+  window: 10
+  units: [8, 21]
+  activation: sigmoid
+  dropout: [0.2, 0.4]
+  learning_rate: 0.1
+  epochs: 100
+  validation_share: 0.25
+gru:
+  window: 10
+  units: [10, 75]
+  activation: sigmoid
+  dropout: [0.4, 0.4]
+  learning_rate: 0.1
+  epochs: 100
+  validation_share: 0.25
+
+hybrid:
+  method: ols
+  in_sample: true

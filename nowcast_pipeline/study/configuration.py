@@ -1,0 +1,52 @@
+"""The settings that a home remembers: a preset's name and whatever the user changed."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from nowcast_pipeline.models.registry import check_model_names
+from nowcast_pipeline.settings import Settings, merged, read_yaml, resolve
+from nowcast_pipeline.store.atomic import write_text
+from nowcast_pipeline.store.home import Home
+
+# These describe the data and the machine. They stay when a new preset or settings file replaces the rest.
+LASTING = (
+    "source",
+    "data",
+    "labels",
+    "catalogue",
+    "target",
+    "timezone",
+    "language",
+    "workers",
+    "dask_scheduler",
+    "max_data_age_days",
+    "large_move",
+)
+
+
+def remembered(home: Home) -> dict[str, Any]:
+    return read_yaml(home.settings_file) if home.settings_file.exists() else {}
+
+
+def remember(home: Home, choices: Mapping[str, Any]) -> None:
+    if choices != remembered(home) or not home.exists:
+        home.create()
+        write_text(home.settings_file, yaml.safe_dump(dict(choices), allow_unicode=True, sort_keys=False))
+
+
+def with_study(
+    choices: Mapping[str, Any], preset: str | None, config: Mapping[str, Any] | None
+) -> dict[str, Any]:
+    """Start the study's settings afresh from a preset, a settings file or both. With neither, change nothing."""
+    if preset is None and config is None:
+        return dict(choices)
+    lasting = {key: choices[key] for key in (*LASTING, "preset") if key in choices}
+    return merged(lasting, {**(config or {}), **({"preset": preset} if preset else {})})
+
+
+def checked_settings(choices: Mapping[str, Any], origin: str = "Settings") -> Settings:
+    settings = resolve(choices, origin)
+    check_model_names(settings)
+    return settings

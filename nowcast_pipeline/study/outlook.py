@@ -1,0 +1,87 @@
+"""The nowcast on any day: the last fit and weights, applied to all that was known then."""
+
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.evaluation.bands import band_columns
+from nowcast_pipeline.models.hybrid import Weights
+from nowcast_pipeline.periods import last_day, month_of, period_label
+from nowcast_pipeline.study.origin import Origin
+from nowcast_pipeline.study.record import Combination
+from nowcast_pipeline.study.study import Study
+
+
+@dataclass(frozen=True)
+class Outlook:
+    study: Study
+    origin: Origin
+    base_forecasts: dict[str, np.ndarray]
+    combinations: list[Combination]
+
+    @property
+    def weights(self) -> dict[int, Weights]:
+        """By the closing month of the period forecast."""
+        return {
+            int(month): own.weights for month, own in zip(self.origin.targets, self.combinations, strict=True)
+        }
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """A row for each model and horizon. The hybrid's rows come first, and have the bands."""
+        origin, settings = self.origin, self.study.settings
+        common = {
+            "as_of": pd.Timestamp(origin.as_of),
+            "scheme": origin.fit.scheme,
+            "basis": self.study.provenance.basis(origin.as_of),
+            "series": settings.target,
+            "horizon": origin.horizons,
+            "target": origin.target_labels,
+        }
+        hybrid, scale = np.array([(own.forecast, own.scale) for own in self.combinations]).T
+        bands = band_columns(hybrid, scale, settings.bands.degrees_of_freedom)
+        models = [{"model": "hybrid", "forecast": hybrid, **bands}]
+        models += [{"model": name, "forecast": values} for name, values in self.base_forecasts.items()]
+        return pd.concat([pd.DataFrame(common | model) for model in models], ignore_index=True)
+
+
+def outlook(study: Study, as_of: date | None = None, scheme: str | None = None) -> Outlook:
+    """By default on the study's newest day, under its first scheme. No table is written."""
+    as_of, scheme = as_of or newest_day(study), scheme or study.settings.schemes[0]
+    if scheme not in study.settings.schemes:
+        raise InputError(f"Scheme '{scheme}' is not among the study's: {', '.join(study.settings.schemes)}")
+    if problem := why_no_outlook(study, as_of):
+        raise InputError(f"No nowcast as of {as_of}: {problem}")
+    origin = study.estimator.origin(scheme, as_of)
+    record = study.record(scheme, origin.fit.snapshot.as_of)
+    forecasts = {name: origin.forecast(model) for name, model in origin.models(study.settings.models).items()}
+    combinations = [
+        record.combine(
+            as_of, int(horizon), int(known), {name: own[position] for name, own in forecasts.items()}
+        )
+        for position, (horizon, known) in enumerate(zip(origin.horizons, origin.months_known, strict=True))
+    ]
+    return Outlook(study, origin, forecasts, combinations)
+
+
+def why_no_outlook(study: Study, as_of: date) -> str | None:
+    if as_of > study.settings.today():
+        return "that day is in the future"
+    if as_of < study.cells[0].as_of:
+        return f"the record starts on {study.cells[0].as_of}"
+    newest = month_of(study.history.observations.dropna()["date"].max())
+    if as_of > study.cells[-1].as_of and (as_of - last_day(newest)).days > study.settings.max_data_age_days:
+        return (
+            f"the data are too old: they end with {period_label(newest)}, last released on {study.data_date}"
+        )
+    return None
+
+
+def newest_day(study: Study) -> date:
+    """Today where the span is open and the data allow it; otherwise the span's last cut-off."""
+    today = study.settings.today()
+    return study.span[-1].as_of if study.settings.end or why_no_outlook(study, today) else today

@@ -1,0 +1,99 @@
+"""Spreading tasks over this machine's cores or a Dask cluster. The numbers are the same either way."""
+
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import as_completed
+from functools import cache, partial
+from typing import Any, TypeVar
+
+from nowcast_pipeline.errors import SettingsError
+from nowcast_pipeline.settings import Settings
+
+Task = TypeVar("Task")
+Outcome = TypeVar("Outcome")
+
+INLINE_TASKS = 2  # so few are done sooner than workers start
+DEFAULT_MAX_WORKERS = 8  # each worker that trains a network holds its own TensorFlow
+WORKER_IDLE_SECONDS = 600
+
+
+def run_tasks(
+    work: Callable[[Task], Outcome], tasks: Sequence[Task], settings: Settings
+) -> Iterator[Outcome]:
+    """Yield each task's outcome as it finishes."""
+    work = partial(_on_one_thread, work)
+    if tasks and settings.dask_scheduler:
+        yield from _on_cluster(work, tasks, settings.dask_scheduler)
+    elif len(tasks) <= INLINE_TASKS or worker_count(settings) == 1:
+        yield from map(work, tasks)
+    else:
+        yield from _on_processes(work, tasks, worker_count(settings))
+
+
+def worker_count(settings: Settings) -> int:
+    from joblib import cpu_count
+
+    return settings.workers or min(cpu_count(), DEFAULT_MAX_WORKERS)
+
+
+@cache
+def _thread_pools() -> Any:
+    import scipy.linalg  # noqa: F401  (its BLAS must be loaded to be limited)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _on_one_thread(work: Callable[[Task], Outcome], task: Task) -> Outcome:
+    with _thread_pools().limit(limits=1):
+        return work(task)
+
+
+def _on_processes(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int) -> Iterator[Outcome]:
+    from joblib.externals.loky import get_reusable_executor
+
+    # The workers outlive this call, so that later stages reuse what they have imported and compiled.
+    executor = get_reusable_executor(
+        workers,
+        timeout=WORKER_IDLE_SECONDS,
+        initializer=_stop_with_parent,
+        initargs=(os.getpid(),),
+        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+    )
+    pending = {executor.submit(work, task) for task in tasks}
+    try:
+        for future in as_completed(pending):
+            pending.remove(future)
+            yield future.result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def _stop_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _on_cluster(work: Callable[[Task], Outcome], tasks: Sequence[Task], address: str) -> Iterator[Outcome]:
+    try:
+        import distributed
+    except ImportError:
+        raise SettingsError(
+            "Setting 'dask_scheduler' needs the extra: pip install 'nowcast-pipeline[dask]'"
+        ) from None
+    try:
+        client = distributed.Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise SettingsError(
+            f"Setting 'dask_scheduler': no scheduler answers at {address} ({error})"
+        ) from None
+    with client:
+        for future in distributed.as_completed(client.map(work, tasks, pure=False), loop=client.loop):
+            yield future.result()
