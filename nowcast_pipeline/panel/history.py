@@ -88,7 +88,7 @@ def read_history(archive: Archive, catalogue: Catalogue, *, timezone: str, prefe
     return History(
         observations=_observations(changes, names),
         origins={s: SOURCE_NAMES.get(chain[-1].source, chain[-1].origin) for s, chain in chains.items()},
-        units={series: chain[-1].units[series] for series, chain in chains.items()},
+        units={s: next((b.units[s] for b in reversed(c) if b.units[s]), "") for s, c in chains.items()},
         simulated=bool(by_source["demo"]),
         dated_from=dated_from,
         lineage=digest(*(f"{s} {c[0].source} {c[0].digests[s]}".encode() for s, c in chains.items())),
@@ -124,8 +124,8 @@ def _dated_rows(
 
     dated_from: dict[str, date | None] = dict.fromkeys(chains)
     names = list(chains)
-    for code, at in pd.Series(codes).groupby(codes).indices.items():
-        series, entry = names[code], known[at].min()
+    for at in _groups(codes):
+        series, entry = names[codes[at[0]]], known[at].min()
         base = chains[series][0]
         undated = at[(numbers[at] == base.number) & (known[at] == entry)]
         known[undated] = np.minimum(release_dates(catalogue[series], dates[undated]), entry)
@@ -153,6 +153,13 @@ def _dated_rows(
     return changes.assign(before=before[differs]), dated_from
 
 
+def _groups(*keys: np.ndarray) -> list[np.ndarray]:
+    """The positions of each distinct combination of the keys."""
+    order = np.lexsort(keys)
+    starts = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+    return np.split(order, np.flatnonzero(starts) + 1) if len(order) else []
+
+
 def _same_period(codes: np.ndarray, dates: np.ndarray) -> np.ndarray:
     """Whether each row but the last has the series and date of the next."""
     return (codes[1:] == codes[:-1]) & (dates[1:] == dates[:-1])
@@ -162,7 +169,7 @@ def _observations(changes: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     changes = changes.sort_values("known_from", kind="stable", ignore_index=True)
     return pd.DataFrame(
         {
-            "series": pd.Index(names, dtype=str).take(changes["code"]),
+            "series": pd.Index(names, dtype=str).take(changes["code"].to_numpy()),
             "date": changes["date"].astype("datetime64[us]"),
             "value": changes["value"],
             "known_from": changes["known_from"].astype("datetime64[us]"),
@@ -185,13 +192,12 @@ def _common_shifts(changes: pd.DataFrame) -> list[tuple[date, int]]:
     codes, known = changes["code"].to_numpy(), changes["known_from"].to_numpy()
     values, before = changes["value"].to_numpy(), changes["before"].to_numpy()
     revised = np.flatnonzero(values * before > 0)
-    if not len(revised):
-        return []
     growth = np.isnan(before).astype(int) - np.isnan(values)
     shifts = []
-    for (code, day), at in changes.iloc[revised].groupby(["code", "known_from"]).indices.items():
+    for at in _groups(codes[revised], known[revised]):
         if len(at) < REBASED_MIN_PERIODS:
             continue
+        code, day = codes[revised[at[0]]], known[revised[at[0]]]
         ratios = np.sort(np.log(values[revised[at]] / before[revised[at]]))
         low, middle, high = ratios[[len(at) // 4, len(at) // 2, 3 * len(at) // 4]]
         if abs(middle) <= max(REBASED_SHIFT, 2 * (high - low)):

@@ -250,7 +250,9 @@ def _checked_rows(reading: Reading) -> pd.DataFrame:
 def _digests(rows: pd.DataFrame, units: Mapping[str, str]) -> dict[str, str]:
     columns = [rows[name].to_numpy() for name in ("date", "value", "valid_from", "valid_to")]
     return {
-        series: digest(units.get(series, "").encode(), *(column[at].tobytes() for column in columns))
+        str(series): digest(
+            units.get(str(series), "").encode(), *(column[at].tobytes() for column in columns)
+        )
         for series, at in rows.groupby("series").indices.items()
     }
 
