@@ -1,8 +1,12 @@
 """One time step of Keras' LSTM and GRU (`reset_after=False`), and its derivative.
 
 `xp` is the numpy or the tensorflow module. Signals are (units, samples), so that each gate is a
-contiguous block and vector instructions run along the samples. A matrix holds kernel, recurrent kernel
-and bias side by side and multiplies the stack [input; hidden state; 1].
+contiguous block and vector instructions run along the samples.
+
+A cell's gates come in groups, one per product with the hidden state. `projected` is each group's share of
+kernel times input plus bias; `recurrent` is its share of the recurrent kernel. `forward` gives the next
+state and what `backward` needs, led by the factor that each recurrent kernel met. `backward` gives the
+loss's gradient by each group's gates and by the previous state.
 """
 
 from collections.abc import Callable, Sequence
@@ -29,100 +33,85 @@ ACTIVATIONS = {
 }
 
 
-def stack_with_one(xp: ModuleType, *signals: Array) -> Array:
-    """The signals above one another, over the row of ones that meets the bias."""
-    return xp.concat([*signals, xp.ones((1, signals[0].shape[1]), signals[0].dtype)], 0)
+def with_ones(xp: ModuleType, signal: Array) -> Array:
+    """The signal over the row of ones that meets a bias."""
+    return xp.concat([signal, xp.ones((1, *signal.shape[1:]), signal.dtype)], 0)
 
 
 class Lstm:
-    """Its state is (hidden, memory); its one matrix has the gates input, forget, candidate, output."""
+    """Its state is (hidden, memory); its one group has the gates input, forget, candidate and output."""
 
     states = 2
     gate_biases = ((0.0, 1.0, 0.0, 0.0),)
+    saved_blocks = (1, 1, 1, 1, 1, 1)  # heights in units
 
     @staticmethod
     def forward(
-        xp: ModuleType, activation: Activation, matrices: Arrays, signal: Array, state: Arrays
+        xp: ModuleType, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
     ) -> tuple[Arrays, Arrays]:
-        """The next state, and what `backward` needs."""
         hidden, memory = state
-        stacked = stack_with_one(xp, signal, hidden)
-        admit, forget, candidate, emit = xp.split(matrices[0] @ stacked, 4)
+        admit, forget, candidate, emit = xp.split(projected[0] + recurrent[0] @ hidden, 4)
         admit, forget, emit = (SIGMOID.apply(xp, gate) for gate in (admit, forget, emit))
         candidate = activation.apply(xp, candidate)
         next_memory = forget * memory + admit * candidate
-        shown = activation.apply(xp, next_memory)
-        return (emit * shown, next_memory), (stacked, admit, forget, candidate, emit, memory, shown)
+        next_hidden = emit * activation.apply(xp, next_memory)
+        return [next_hidden, next_memory], [hidden, memory, admit, forget, candidate, emit]
 
     @staticmethod
     def backward(
-        tf: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
-    ) -> tuple[Arrays, Array, Arrays]:
-        """The loss's gradients by the matrices, the input signal and the previous state."""
-        stacked, admit, forget, candidate, emit, memory, shown = saved
+        xp: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
+    ) -> tuple[Arrays, Arrays]:
+        _, memory, admit, forget, candidate, emit = saved
         d_hidden, d_memory = d_state
-        d_memory = d_memory + d_hidden * emit * activation.slope(tf, shown)
-        d_gates = tf.concat(
+        shown = activation.apply(xp, forget * memory + admit * candidate)
+        d_memory = d_memory + d_hidden * emit * activation.slope(xp, shown)
+        d_gates = xp.concat(
             [
-                d_memory * candidate * SIGMOID.slope(tf, admit),
-                d_memory * memory * SIGMOID.slope(tf, forget),
-                d_memory * admit * activation.slope(tf, candidate),
-                d_hidden * shown * SIGMOID.slope(tf, emit),
+                d_memory * candidate * SIGMOID.slope(xp, admit),
+                d_memory * memory * SIGMOID.slope(xp, forget),
+                d_memory * admit * activation.slope(xp, candidate),
+                d_hidden * shown * SIGMOID.slope(xp, emit),
             ],
             0,
         )
-        d_matrix, d_signal, d_hidden = _product_backward(tf, transposed[0], stacked, d_gates, emit.shape[0])
-        return (d_matrix,), d_signal, (d_hidden, d_memory * forget)
+        return [d_gates], [transposed[0] @ d_gates, d_memory * forget]
 
 
 class Gru:
-    """Its state is (hidden,); one matrix has the update and reset gates, another the candidate."""
+    """Its state is (hidden,); one group has the update and reset gates, another the candidate."""
 
     states = 1
     gate_biases = ((0.0, 0.0), (0.0,))
+    saved_blocks = (1, 1, 2, 1)  # heights in units
 
     @staticmethod
     def forward(
-        xp: ModuleType, activation: Activation, matrices: Arrays, signal: Array, state: Arrays
+        xp: ModuleType, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
     ) -> tuple[Arrays, Arrays]:
-        """The next state, and what `backward` needs."""
         (hidden,) = state
-        stacked = stack_with_one(xp, signal, hidden)
-        update, reset = xp.split(SIGMOID.apply(xp, matrices[0] @ stacked), 2)
-        stacked_reset = stack_with_one(xp, signal, reset * hidden)
-        candidate = activation.apply(xp, matrices[1] @ stacked_reset)
-        next_hidden = candidate + update * (hidden - candidate)
-        return (next_hidden,), (stacked, stacked_reset, update, reset, candidate, hidden)
+        gates = SIGMOID.apply(xp, projected[0] + recurrent[0] @ hidden)
+        update, reset = xp.split(gates, 2)
+        reset_hidden = reset * hidden
+        candidate = activation.apply(xp, projected[1] + recurrent[1] @ reset_hidden)
+        return [candidate + update * (hidden - candidate)], [hidden, reset_hidden, gates, candidate]
 
     @staticmethod
     def backward(
-        tf: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
-    ) -> tuple[Arrays, Array, Arrays]:
-        """The loss's gradients by the matrices, the input signal and the previous state."""
-        stacked, stacked_reset, update, reset, candidate, hidden = saved
+        xp: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
+    ) -> tuple[Arrays, Arrays]:
+        hidden, _, gates, candidate = saved
+        update, reset = xp.split(gates, 2)
         (d_next,) = d_state
-        units = hidden.shape[0]
-        d_candidate = d_next * (1.0 - update) * activation.slope(tf, candidate)
-        d_second, d_signal_reset, d_reset_hidden = _product_backward(
-            tf, transposed[1], stacked_reset, d_candidate, units
-        )
-        d_gates = tf.concat(
+        d_candidate = d_next * (1.0 - update) * activation.slope(xp, candidate)
+        d_reset_hidden = transposed[1] @ d_candidate
+        d_gates = xp.concat(
             [
-                d_next * (hidden - candidate) * SIGMOID.slope(tf, update),
-                d_reset_hidden * hidden * SIGMOID.slope(tf, reset),
+                d_next * (hidden - candidate) * SIGMOID.slope(xp, update),
+                d_reset_hidden * hidden * SIGMOID.slope(xp, reset),
             ],
             0,
         )
-        d_first, d_signal, d_hidden = _product_backward(tf, transposed[0], stacked, d_gates, units)
-        d_hidden = d_hidden + d_next * update + d_reset_hidden * reset
-        return (d_first, d_second), d_signal + d_signal_reset, (d_hidden,)
-
-
-def _product_backward(
-    tf: ModuleType, transposed: Array, stacked: Array, d_product: Array, units: int
-) -> tuple[Array, Array, Array]:
-    d_signal, d_hidden, _ = tf.split(transposed @ d_product, [-1, units, 1])
-    return tf.matmul(d_product, stacked, transpose_b=True), d_signal, d_hidden
+        return [d_gates, d_candidate], [transposed[0] @ d_gates + d_next * update + d_reset_hidden * reset]
 
 
 CELLS: dict[str, type[Lstm] | type[Gru]] = {"lstm": Lstm, "gru": Gru}

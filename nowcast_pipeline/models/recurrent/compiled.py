@@ -1,23 +1,25 @@
-"""The whole training of one network as one XLA program.
+"""The whole training of one network, all epochs, as one TensorFlow program."""
 
-Loops stay loops and the backward pass is written out, which keeps tracing and compiling short.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Array, Arrays, stack_with_one
+from nowcast_pipeline.models.recurrent.cells import Array, Arrays, with_ones
 from nowcast_pipeline.models.recurrent.layout import Layout
 from nowcast_pipeline.models.recurrent.runtime import tf
-from nowcast_pipeline.models.recurrent.specification import Training
-
-from tensorflow.compiler.tf2xla.python import xla
+from nowcast_pipeline.models.recurrent.sweeps import (
+    Columns,
+    Dropout,
+    Sweeps,
+    flat,
+    outer_sum,
+    shared_sweeps,
+    sweeps,
+)
 
 # Keras' defaults for Adam.
 MEAN_DECAY, SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-7
+# Five modulo eight, which gives odd integers their longest period, 2**30.
 NOISE_MULTIPLIER = 0x2C9277B5
 
 
@@ -31,109 +33,100 @@ class Batch(NamedTuple):
     is_fitted: Array
 
 
+class Controls(NamedTuple):
+    """The settings that change without a new compilation."""
+
+    activation: Array
+    dropout: Array
+    learning_rate: Array
+    epochs: Array
+    penalty: Array  # per weight
+    trainable: Array  # per weight: zero for spare units, which so stay cut off
+
+
 @lru_cache(maxsize=32)
-def training_loop(layout, activation_name, steps, width, fit_width):
-    cell, activation = CELLS[layout.cell], ACTIVATIONS[activation_name]
-    depth = len(layout.units)
+def training_program(layout: Layout, columns: Columns, activation: str | None) -> Callable[..., Arrays]:
+    """A function from first weights, batch, noise and controls to the kept weights and their loss.
 
-    def at(array, step, columns):
-        rows = array.shape[1]
-        return tf.reshape(xla.dynamic_slice(array, [step, 0, 0], [1, rows, columns]), (rows, columns))
+    With an activation it is a single XLA program. Without, it is a graph that calls shared ones.
+    """
+    passes = [
+        sweeps(layout.cell, units, columns, activation)
+        if activation
+        else shared_sweeps(layout.cell, units, columns)
+        for units in layout.units
+    ]
 
-    def gradient(weights, batch, noise, rates, multiplier):
-        matrices = [tf.reshape(p, s) for p, s in zip(tf.split(weights, layout.sizes), layout.shapes)]
-        layers, head = layout.by_layer(matrices)
-        transposed, _ = layout.by_layer([tf.transpose(m) for m in matrices])
-        rates = tf.unstack(rates)
-        thresholds = [tf.cast(r[None] * batch.is_fitted * 2.0**32 - 2.0**31, tf.int32) for r in rates]
-        scales = [1.0 / (1.0 - r * batch.is_fitted) for r in rates]
-
-        def mask(d, step, columns):
-            return tf.where(
-                at(noise[d], step, columns) * multiplier >= thresholds[d][:columns], scales[d][:columns], 0.0
-            )
-
-        def advance(step, states):
-            signal = at(batch.inputs, step, width)
-            nxt, saved = [], []
-            for d in range(depth):
-                state, s = cell.forward(tf, activation, layers[d], signal, states[d])
-                nxt.append(list(state))
-                saved.append(list(s))
-                if d < depth - 1:
-                    signal = state[0] * mask(d, step, width)
-            return nxt, saved
-
-        def forward(step, states, tape):
-            states, saved = advance(step, states)
-            tape = tf.nest.map_structure(
-                lambda t, s: xla.dynamic_update_slice(t, s[None, :, :fit_width], [step, 0, 0]), tape, saved
-            )
-            return step + 1, states, tape
-
-        states = [[tf.zeros((u, width))] * cell.states for u in layout.units]
-        tape = tf.nest.map_structure(
-            lambda s: tf.zeros((steps, s.shape[0], fit_width)), advance(0, states)[1]
-        )
-        _, states, tape = tf.while_loop(lambda step, *_: step < steps, forward, (0, states, tape))
-        last = mask(depth - 1, steps - 1, width)
-        top = stack_with_one(tf, states[-1][0] * last)
-        error = head @ top - batch.labels
-        held = tf.reduce_sum(error * error * batch.held_weights)
-        d_out = 2.0 * error * batch.fit_weights
-        d_head = tf.matmul(d_out, top, transpose_b=True)
-        d_states = [[tf.zeros((u, fit_width))] * cell.states for u in layout.units]
-        d_states[-1][0] = (tf.transpose(head)[:-1] * d_out * last)[:, :fit_width]
-
-        def backward(step, d_states, d_layers):
-            d_states, d_layers = list(d_states), list(d_layers)
-            for d in reversed(range(depth)):
-                d_state = list(d_states[d])
-                if d < depth - 1:
-                    d_state[0] += d_signal * mask(d, step, fit_width)
-                saved = [at(t, step, fit_width) for t in tape[d]]
-                d_m, d_signal, d_state = cell.backward(tf, activation, transposed[d], saved, d_state)
-                d_states[d] = list(d_state)
-                d_layers[d] = [a + b for a, b in zip(d_layers[d], d_m)]
-            return step - 1, d_states, d_layers
-
-        zeros = [[tf.zeros(m.shape) for m in layer] for layer in layers]
-        _, _, d_layers = tf.while_loop(lambda step, *_: step >= 0, backward, (steps - 1, d_states, zeros))
-        return held, tf.concat([tf.reshape(m, [-1]) for m in tf.nest.flatten([d_layers, d_head])], 0)
-
-    @tf.function(jit_compile=True, autograph=False)
-    def program(weights, batch, noise, rates, learning_rate, epochs, decay):
+    def program(first: Array, batch: Batch, noise: Arrays, controls: Controls) -> Arrays:
         validates = tf.reduce_any(batch.held_weights > 0)
+        batch = batch._replace(inputs=with_ones(tf, batch.inputs))
+        rates = [rate * batch.is_fitted for rate in tf.unstack(controls.dropout)]
 
-        def epoch(done, multiplier, weights, mean, square, best, best_loss):
-            held, slope = gradient(weights, batch, noise, rates, multiplier)
-            better = (done > 0) & ((held < best_loss) | ~validates)
-            best, best_loss = tf.where(better, weights, best), tf.where(better, held, best_loss)
-            slope += decay * weights
-            mean += (slope - mean) * (1 - MEAN_DECAY)
-            square += (slope * slope - square) * (1 - SQUARE_DECAY)
-            count = tf.cast(done + 1, tf.float32)
-            size = learning_rate * tf.sqrt(1 - SQUARE_DECAY**count) / (1 - MEAN_DECAY**count)
-            weights -= size * mean / (tf.sqrt(square) + EPSILON)
-            return done + 1, multiplier * NOISE_MULTIPLIER, weights, mean, square, best, best_loss
+        def epoch(done: Array, multiplier: Array, weights: Array, moments: Arrays, kept: Arrays) -> Arrays:
+            dropouts = [Dropout(table, multiplier, rate) for table, rate in zip(noise, rates, strict=True)]
+            loss, gradient = _evaluate(layout, columns, passes, weights, batch, dropouts, controls.activation)
+            better = (done > 0) & ((loss < kept[1]) | ~validates)
+            kept = [tf.where(better, weights, kept[0]), tf.where(better, loss, kept[1])]
+            weights, moments = _adam_step(weights, gradient, moments, done + 1, controls)
+            return done + 1, multiplier * NOISE_MULTIPLIER, weights, moments, kept
 
-        zeros = tf.zeros_like(weights)
-        return tf.while_loop(
-            lambda done, *_: done <= epochs, epoch, (0, 1, weights, zeros, zeros, weights, np.inf)
-        )[-2:]
+        # Held-out samples ride along in the forward pass, which so scores the epoch before: one round more.
+        state = (0, 1, first, [tf.zeros_like(first)] * 2, [first, float("inf")])
+        return tf.while_loop(lambda done, *_: done <= controls.epochs, epoch, state, parallel_iterations=1)[
+            -1
+        ]
 
-    mask = layout.kernel_mask()
+    return tf.function(program, jit_compile=activation is not None, autograph=False)
 
-    def fit(weights, batch, noise, dropout, training):
-        best, loss = program(
-            weights,
-            batch,
-            noise,
-            np.array(dropout, np.float32),
-            np.array(training.learning_rate, np.float32),
-            np.array(training.epochs, np.int32),
-            np.float32(2 * training.weight_decay) * mask,
-        )
-        return best.numpy(), loss.numpy()
 
-    return fit
+def _evaluate(
+    layout: Layout,
+    columns: Columns,
+    passes: list[Sweeps],
+    weights: Array,
+    batch: Batch,
+    dropouts: list[Dropout],
+    activation: Array,
+) -> tuple[Array, Array]:
+    """The loss on the held-out samples, and the gradient of the loss on the others."""
+    steps, width, fit_width = columns
+    layers, head = layout.arrange(list(map(tf.reshape, tf.split(weights, layout.sizes), layout.shapes)))
+
+    signal, trail = batch.inputs, []
+    for layer, sweep, dropout in zip(layers, passes, dropouts, strict=True):
+        projected = [tf.reshape(kernel @ flat(signal), (-1, steps, width)) for kernel in layer.kernels]
+        outputs, tape = sweep.forward(layer.recurrent, projected, dropout, activation)
+        trail.append((layer, sweep, dropout, tape, signal[..., :fit_width]))
+        # The inputs lend their ones: XLA turns a constant row into padding, which it does not vectorise.
+        signal = tf.concat([outputs, batch.inputs[-1:]], 0)
+
+    last = with_ones(tf, outputs[:, -1])
+    error = head @ last - batch.labels
+    d_error = 2.0 * error * batch.fit_weights
+    gradients = [outer_sum(d_error, last)]
+    d_last = tf.transpose(head) * d_error
+    d_signal = d_last[:-1, None, :fit_width] * tf.one_hot(steps - 1, steps)[:, None]
+
+    for layer, sweep, dropout, tape, signal in reversed(trail):
+        d_projected, d_recurrent = sweep.backward(layer.recurrent, tape, d_signal, dropout, activation)
+        gradients = [*(outer_sum(d_group, signal) for d_group in d_projected), *d_recurrent, *gradients]
+        if layer is not layers[0]:
+            shares = [
+                tf.transpose(kernel[:, :-1]) @ flat(d_group)
+                for kernel, d_group in zip(layer.kernels, d_projected, strict=True)
+            ]
+            d_signal = tf.reshape(tf.add_n(shares), (-1, steps, fit_width))
+
+    loss = tf.reduce_sum(error * error * batch.held_weights)
+    return loss, tf.concat([tf.reshape(gradient, [-1]) for gradient in gradients], 0)
+
+
+def _adam_step(
+    weights: Array, gradient: Array, moments: Arrays, count: Array, controls: Controls
+) -> tuple[Array, Arrays]:
+    gradient = gradient * controls.trainable + 2.0 * controls.penalty * weights
+    mean = moments[0] + (gradient - moments[0]) * (1 - MEAN_DECAY)
+    square = moments[1] + (gradient * gradient - moments[1]) * (1 - SQUARE_DECAY)
+    count = tf.cast(count, tf.float32)
+    size = controls.learning_rate * tf.sqrt(1 - SQUARE_DECAY**count) / (1 - MEAN_DECAY**count)
+    return weights - size * mean / (tf.sqrt(square) + EPSILON), [mean, square]

@@ -2,10 +2,16 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from nowcast_pipeline.models.recurrent.cells import CELLS, Array, Arrays
+
+
+class Layer(NamedTuple):
+    kernels: Arrays
+    recurrent: Arrays
 
 
 @dataclass(frozen=True)
@@ -16,10 +22,14 @@ class Layout:
 
     @property
     def shapes(self) -> list[tuple[int, int]]:
-        """Each layer's matrices in turn, then the head. The last column of each is its bias."""
+        """Each layer's kernels and recurrent kernels, one per group of gates, and then the head.
+
+        The last column of a kernel and of the head is the bias.
+        """
         layers = [
-            (len(gates) * units, inputs + units + 1)
+            (len(gates) * units, columns)
             for inputs, units in self._inputs_and_units()
+            for columns in (inputs + 1, units)
             for gates in CELLS[self.cell].gate_biases
         ]
         return [*layers, (1, self.units[-1] + 1)]
@@ -28,20 +38,34 @@ class Layout:
     def sizes(self) -> list[int]:
         return [math.prod(shape) for shape in self.shapes]
 
-    def matrices(self, weights: np.ndarray) -> list[np.ndarray]:
-        pieces = np.split(weights, np.cumsum(self.sizes)[:-1])
-        return [piece.reshape(shape) for piece, shape in zip(pieces, self.shapes, strict=True)]
-
-    def by_layer(self, matrices: Arrays) -> tuple[list[Arrays], Array]:
-        """The matrices of each layer, and the head."""
+    def arrange(self, matrices: Arrays) -> tuple[list[Layer], Array]:
+        """Sort the matrices into layers and the head."""
         count = len(CELLS[self.cell].gate_biases)
-        return [matrices[first : first + count] for first in range(0, len(matrices) - 1, count)], matrices[-1]
+        groups = [matrices[first : first + count] for first in range(0, len(matrices) - 1, count)]
+        return list(map(Layer, groups[::2], groups[1::2])), matrices[-1]
+
+    def unpack(self, weights: np.ndarray) -> tuple[list[Layer], np.ndarray]:
+        """The layers and the head, as views of the vector."""
+        pieces = np.split(weights, np.cumsum(self.sizes)[:-1])
+        return self.arrange(list(map(np.reshape, pieces, self.shapes)))
 
     def kernel_mask(self) -> np.ndarray:
-        """One for each weight, zero for each bias."""
-        mask = np.ones(sum(self.sizes), np.float32)
-        for matrix in self.matrices(mask):
-            matrix[:, -1] = 0
+        """False for each bias, true for any other weight."""
+        mask = np.ones(sum(self.sizes), bool)
+        layers, head = self.unpack(mask)
+        for matrix in [head, *(kernel for layer in layers for kernel in layer.kernels)]:
+            matrix[:, -1] = False
+        return mask
+
+    def mask_within(self, padded: "Layout") -> np.ndarray:
+        """Which weights of a layout with spare units are those of this one, in the same order."""
+        mask = np.zeros(sum(padded.sizes), bool)
+        layers, head = padded.unpack(mask)
+        for layer, room, (inputs, units) in zip(layers, padded.units, self._inputs_and_units(), strict=True):
+            for kernel, recurrent in zip(*layer, strict=True):
+                is_real = np.arange(len(kernel)) % room < units
+                kernel[is_real, :inputs] = kernel[is_real, -1] = recurrent[is_real, :units] = True
+        head[:, : self.units[-1]] = head[:, -1] = True
         return mask
 
     def initial_weights(self, random: np.random.Generator) -> np.ndarray:
@@ -50,9 +74,10 @@ class Layout:
         blocks = []
         for inputs, units in self._inputs_and_units():
             bias = np.repeat(gate_biases, units)
-            blocks.append([_glorot(random, len(bias), inputs), _orthogonal(random, len(bias), units), bias])
-        blocks.append([_glorot(random, 1, self.units[-1]), np.zeros(1)])
-        return np.concatenate([np.column_stack(block).ravel() for block in blocks], dtype=np.float32)
+            blocks.append(np.column_stack([_glorot(random, len(bias), inputs), bias]))
+            blocks.append(_orthogonal(random, len(bias), units))
+        blocks += [_glorot(random, 1, self.units[-1]), np.zeros(1)]
+        return np.concatenate([block.ravel() for block in blocks], dtype=np.float32)
 
     def _inputs_and_units(self) -> list[tuple[int, int]]:
         return list(zip((self.features, *self.units[:-1]), self.units, strict=True))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from nowcast_pipeline.errors import ModelError
-from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Arrays, stack_with_one
+from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Arrays, with_ones
 from nowcast_pipeline.models.recurrent.layout import Layout
 from nowcast_pipeline.models.recurrent.specification import Architecture
 
@@ -40,10 +40,12 @@ class Networks:
     def _predict_one(self, weights: np.ndarray, signals: np.ndarray) -> np.ndarray:
         layout = self.layout
         cell, activation = CELLS[layout.cell], ACTIVATIONS[self.architecture.activation]
-        layers, head = layout.by_layer(layout.matrices(weights.astype(np.float64)))
+        layers, head = layout.unpack(weights.astype(np.float64))
         states: list[Arrays] = [[np.zeros((units, signals.shape[2]))] * cell.states for units in layout.units]
         for signal in signals:
-            for depth, matrices in enumerate(layers):
-                states[depth], _ = cell.forward(np, activation, matrices, signal, states[depth])
+            for depth, (kernels, recurrent) in enumerate(layers):
+                signal = with_ones(np, signal)
+                projected = [kernel @ signal for kernel in kernels]
+                states[depth], _ = cell.forward(np, activation, recurrent, projected, states[depth])
                 signal = states[depth][0]
-        return head @ stack_with_one(np, states[-1][0])
+        return head @ with_ones(np, states[-1][0])
