@@ -1,6 +1,7 @@
 """The series of a study: one row each in a CSV file."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -121,4 +122,8 @@ def _read_rows(path: Path) -> list[dict[str, str]]:
     for line, row in enumerate(rows[top:], start=top + 1):
         if any(row[len(columns) :]):
             raise SettingsError(f"{path.name}, line {line}: more cells than columns. Quote text with commas")
-    return [{}] * top + [dict(zip(columns, row, strict=False)) for row in rows[top + 1 :]]
+    entries = [dict(zip(columns, row, strict=False)) for row in rows[top + 1 :]]
+    for entry in entries:
+        with suppress(KeyError, ValueError):  # a spreadsheet may write 27 as 2.7E+01
+            entry["release_days"] = f"{float(entry['release_days']):g}"
+    return [{}] * top + entries

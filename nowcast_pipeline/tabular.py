@@ -18,6 +18,7 @@ from nowcast_pipeline.limits import MAX_FILE_BYTES
 ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
 _SIZE_LIMIT = f"the limit of {MAX_FILE_BYTES >> 20} MB"
 _INVISIBLE = dict.fromkeys(map(ord, "\0\x1a\u200b\u200e\u200f\ufeff"))
+_OLD_WORKBOOK = re.compile(rb"(?i)\xd0\xcf\x11\xe0|(\xef\xbb\xbf)?\s*<(\?xml|!doctype|html|meta|table)")
 _UNCALCULATED = re.compile(rb'<c r="(\w+)"(?![^>]*t="str")[^>]*><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
@@ -90,7 +91,7 @@ def read_sheets(file: str, content: bytes) -> Sequence[Sheet]:
     """The sheets of a workbook, or the single sheet of a text file. The content decides, not the name."""
     if content.startswith(b"PK\x03\x04"):
         return _workbook_sheets(file, content)
-    if content.startswith((b"\xd0\xcf\x11\xe0", b"<", b"\xef\xbb\xbf<")):
+    if _OLD_WORKBOOK.match(content):
         raise InputError(f"{file} is an old (xls, XML, HTML) or protected workbook: save it as xlsx or CSV")
     from charset_normalizer import from_bytes
 
@@ -104,9 +105,9 @@ def read_sheets(file: str, content: bytes) -> Sequence[Sheet]:
 
 def clean(text: str) -> str:
     """A cell as it looks: composed letters, single spaces, nothing invisible."""
-    if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
-    return " ".join(text.split())
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split()) if " " in text else text
+    return " ".join(unicodedata.normalize("NFC", text.translate(_INVISIBLE)).split())
 
 
 def cell_text(value: object) -> str:
@@ -120,7 +121,7 @@ def cell_text(value: object) -> str:
 
 def _delimiter(text: str) -> str:
     """The separator on most of the first lines, leaving aside quoted text and commas inside numbers."""
-    lines = re.sub(r'"[^"]*"|(?<=\d),(?=\d)', "", text[:200_000]).splitlines()[:200]
+    lines = re.sub(r'"[^"]*"|(?<=\d),(?=\d)', "", text[:30_000]).splitlines()[:200]
     return max(",;\t|", key=lambda mark: (sum(mark in line for line in lines), "".join(lines).count(mark)))
 
 

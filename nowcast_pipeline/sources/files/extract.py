@@ -24,14 +24,11 @@ _NOT_IDENTITY = (Role.VALID_FROM, Role.VALID_TO, Role.CYCLE)
 
 def extract_series(path: Path) -> list[Found]:
     """The series of all sheets, under distinct labels."""
-    grids = read_grids(path)
-    described = [_description(grid) for grid in grids]
-    about = {name: text for description in described for name, text in description.items()}
-    found: list[Found] = []
-    for grid, description in zip(grids, described, strict=True):
-        layout = None if "통계표ID" in description and len(grids) > 1 else find_layout(grid)
-        if layout:
-            found += _Table(layout, path.name).series(about.get("통계표명", ""), about.get("단위", ""))
+    found = [
+        series
+        for layout, about in _tables(read_grids(path))
+        for series in _Table(layout, path.name).series(about.get("통계표명", ""), about.get("단위", ""))
+    ]
     if not any(len(series.observations) for series in found):
         raise InputError(
             next((series.fault for series in found if series.fault), "")
@@ -44,6 +41,18 @@ def extract_series(path: Path) -> list[Found]:
         if seen[series.label] > 1:
             found[position] = replace(series, label=f"{series.label} #{seen[series.label]}")
     return found
+
+
+def _tables(grids: list[Grid]) -> list[tuple[Layout, dict[str, str]]]:
+    """Each sheet of data, with what the KOSIS metadata sheet right after it says."""
+    described = [_description(grid) for grid in grids]
+    tables = [
+        (layout, own or following)
+        for grid, own, following in zip(grids, described, [*described[1:], {}], strict=False)
+        if not ("통계표ID" in own and len(grids) > 1) and (layout := find_layout(grid))
+    ]
+    # Beside real tables, a sheet with a single date in it is a sheet of notes.
+    return [table for table in tables if not table[0].has_lone_date] or tables
 
 
 def _description(grid: Grid) -> dict[str, str]:
@@ -73,7 +82,7 @@ class _Table:
     def series(self, table: str, unit: str) -> list[Found]:
         titles = " ".join([self.grid.sheet, *self.layout.titles])
         stated = re.search(r"단위 ?: ?([^\s,)]+)(?:[)\s]|$)", titles)
-        unit = stated[1] if stated else "" if "," in unit else unit.replace("＝", "=")
+        unit = stated[1] if stated else "" if "," in unit else unit
         korean = bool(_HANGUL.search("".join(self.grid.words(self._heading_cells()))))
         headings, owner = self._headings(table, unit, MAX_KOREAN_LABELS if korean else MAX_SERIES)
         observations = self._observations(owner, korean)
@@ -104,8 +113,13 @@ class _Table:
             return np.ones(len(dated), bool)
         is_data = dated | self.grid.numbers.is_number[values].any(axis=1)
         if dated.any():
-            for row in range(int(np.flatnonzero(dated)[-1]) + 1, len(dated)):
-                is_data[row] &= not re.fullmatch(r"\D+", self.grid.texts[self.dates[row]])
+            end = int(np.flatnonzero(dated)[-1]) + 1
+            # Text between periods may head another table, unless it repeats the header.
+            header = self.grid.cells[self.layout.body - 1, self.layout.value_columns]
+            is_data[:end] |= (values[:end] != header).any(axis=1)
+            summary = r"\D+" if self.layout.is_across else r"(?i)(total|sum|mean|average|합계|총계|평균)\D*"
+            for row in range(end, len(dated)):
+                is_data[row] &= not re.fullmatch(summary, self.grid.texts[self.dates[row]])
         return is_data
 
     def _headings(self, table: str, unit: str, limit: int) -> tuple[list[Heading], np.ndarray]:

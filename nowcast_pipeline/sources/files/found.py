@@ -59,10 +59,11 @@ def make_heading(cells: list[tuple[Role, str]], table: str, unit: str) -> Headin
 
     names = texts(Role.SERIES)[:1] or texts(Role.ITEM, Role.API_ITEM)
     changes = [text for text in texts(Role.TRANSFORM) if text not in _UNTRANSFORMED]
+    units = [*texts(Role.UNIT), *(split_unit(name)[1] for name in names), unit]
     return Heading(
         table="" if texts(Role.SERIES) else next(iter(texts(Role.TABLE)), table),
         items=tuple(dict.fromkeys(names + changes)),
-        unit=next(iter(texts(Role.UNIT) or [own for name in names if (own := split_unit(name)[1])]), unit),
+        unit=next(filter(None, units), "").replace("＝", "="),
         codes=() if changes else (*texts(Role.TABLE_CODE), *texts(Role.ITEM_CODE)),
     )
 
@@ -75,4 +76,4 @@ _UNIT = re.compile(
 def split_unit(name: str) -> tuple[str, str]:
     """`취업자 (천명)` as the name and its unit."""
     match = _UNIT.search(name)
-    return (name[: match.start()], match[1].replace("＝", "=")) if match else (name, "")
+    return (name[: match.start()], match[1]) if match else (name, "")

@@ -18,6 +18,8 @@ def split_by_frequency(found: Found, expected: Span | None = None) -> dict[Span,
     """
     observations = found.observations.copy()
     open_spans = observations["span"] <= Span.MONTH
+    if expected is Span.QUARTER and {Span.MONTH, Span.QUARTER} <= set(observations["span"].tolist()):
+        expected = None  # a file that spells out its quarters means its months as months
     if open_spans.any():
         observations["span"][open_spans] = _spacing(found, observations[open_spans], expected)
     groups = {}

@@ -22,7 +22,7 @@ class Role(Enum):
     UNIT = "units?|단위|unitname|unitnm"
     TRANSFORM = "변환"
     CYCLE = "prdse|cycle|(수록)?주기"
-    IGNORED = r"가중치|wgt|weight|unnamed\d+|비고|주석"
+    IGNORED = r"가중치|wgt|weight|unnamed\d+|비고|주석|코드\(.*\)|\[[a-z0-9]+\].+"
     ITEM = ".*"
 
 

@@ -1,5 +1,6 @@
 """Finds the table in a sheet and turns it so that periods run down."""
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +12,7 @@ from nowcast_pipeline.sources.files.headings import DATES, Role, is_remark, role
 from nowcast_pipeline.sources.files.periods import looks_like_period
 
 _WINDOW = 50  # the table starts within this many rows, and as many columns of either edge
+_MISWRITTEN = re.compile(r"(19|20)\d\d(?!=)|[\d.,/eE+-]{5,}$")
 _API_ROLES = {Role.API_ITEM, Role.ITEM_CODE}
 _NO_LABEL = (*DATES, Role.VALUE, Role.IGNORED)
 
@@ -32,9 +34,41 @@ class Layout:
     def is_long(self) -> bool:
         return not self.header_rows
 
+    @property
+    def has_lone_date(self) -> bool:
+        return self.is_across and np.count_nonzero(self.grid.cells[self.body :, self.date_column]) == 1
+
 
 def find_layout(grid: Grid) -> Layout | None:
     """None if the sheet has no periods."""
+    layout = _orient(grid)
+    if layout and not layout.is_long:
+        _refuse_second_table(layout)
+    return layout
+
+
+def _refuse_second_table(layout: Layout) -> None:
+    """The values of a table beside the first would be read against the wrong periods."""
+    grid, body = layout.grid, layout.body
+    dates = grid.cells[body:, layout.date_column]
+    corner = grid.cells[:body, layout.date_column]
+    for column in layout.value_columns:
+        codes = grid.cells[body:, column]
+        start = codes[:3][codes[:3] != 0]
+        if not len(start) or not all(grid.texts[code][:2] in ("19", "20") for code in start):
+            continue
+        heading = grid.cells[:body, column]
+        headed_alike = np.array_equal(heading, corner) or role_of("".join(grid.words(heading))) in DATES
+        if (
+            (headed_alike or not grid.numbers.is_number[start].any())
+            and all(map(looks_like_period, grid.words(start)))
+            and column != layout.value_columns[-1]
+            and not np.array_equal(codes, dates)
+        ):
+            raise InputError(f"{grid.place(body, column)}: a second set of dates. Keep one table a sheet")
+
+
+def _orient(grid: Grid) -> Layout | None:
     window = _Window(grid)
     if named := window.named_date_column():
         return _periods_down(grid, *named)
@@ -96,15 +130,14 @@ def _periods_down(grid: Grid, named_row: int | None, date_column: int) -> Layout
             unnamed = role_of(grid.text(row, date_column)) is Role.ITEM
             body = row if unnamed and grid.numbers.is_number[grid.cells[row]].any() else body
     top = max(body - 1, 0) if named_row is None else named_row
-    while not english and top > 0 and _continues_header(grid, top - 1, date_column):
-        top -= 1
+    top = top if english else _header_top(grid, top, date_column)
     header_rows = {row: _label_role(grid.text(row, date_column)) for row in range(top, body)}
     if english:
         header_rows = {row: Role.ITEM if row == top else Role.UNIT for row in header_rows}
     dates = grid.cells[body:, date_column]
     repeats = len(np.unique(dates)) < 0.6 * len(dates)
-    keys = {}
-    values = []
+    keys: dict[int, Role] = {}
+    values: list[int] = []
     for column in range(grid.cells.shape[1]):
         heading = next(filter(None, grid.words(grid.cells[top:body, column])), "")
         role = role_of(heading)
@@ -154,9 +187,9 @@ def _periods_across(sheet: Grid, date_row: int) -> Layout:
     if looks_like_period(grid.text(0, date_row)):
         grid = grid.upside_down()
     body = _first_period(grid, date_row, 0)
-    first = date_row
-    while first > 0 and _continues_header(sheet, first - 1, 0) and grid.cells[body, first - 1]:
-        first -= 1
+    first = _header_top(sheet, date_row, 0)
+    while not grid.cells[body, first]:
+        first += 1
     start = date_row + 1
     while start < grid.cells.shape[1] and _holds_labels(grid, body, start):
         start += 1
@@ -176,17 +209,21 @@ def _first_period(grid: Grid, column: int, start: int) -> int:
     """The first period from `start` on, or a miswritten one just before it."""
     texts = grid.words(grid.cells[start : start + 2 * _WINDOW, column])
     first = next((row for row, text in enumerate(texts) if looks_like_period(text)), len(texts))
-    while first > 0 and texts[first - 1][:2].isdigit():
+    while first > 0 and _MISWRITTEN.match(texts[first - 1]):
         first -= 1
     return start + first
 
 
-def _continues_header(grid: Grid, row: int, corner: int) -> bool:
-    """Whether a row belongs to the header row below it, and is no title or remark."""
-    texts = [text for text in grid.words(grid.cells[row]) if text]
-    adjacent = grid.rows[row] + 1 == grid.rows[row + 1]
-    alone = len(texts) == 1 and bool(grid.cells[row, corner] or grid.cells[row, 0])
-    return adjacent and not alone and not any(map(is_remark, texts))
+def _header_top(grid: Grid, last: int, corner: int) -> int:
+    """The first row of a header that includes `last`. Titles, remarks and all above a gap are no part."""
+    top = last
+    for row in range(last - 1, max(last - _WINDOW, -1), -1):
+        texts = [text for text in grid.words(grid.cells[row]) if text]
+        if grid.rows[row] + 1 != grid.rows[row + 1] or is_remark(texts[0]):
+            break
+        if len(texts) > 1 or not (grid.cells[row, corner] or grid.cells[row, 0]):
+            top = row
+    return top
 
 
 def _holds_labels(grid: Grid, body: int, column: int) -> bool:
