@@ -1,23 +1,54 @@
 """The `nowcast` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+from nowcast_pipeline.cli import data, running, starting, tuning
 from nowcast_pipeline.cli.common import say
-from nowcast_pipeline.errors import NowcastError
+from nowcast_pipeline.errors import NowcastError, one_line
 
 app = typer.Typer(
     help="Nowcast GDP, see why the number moved, and how far to trust it.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
+for command in (
+    running.run,
+    running.refresh,
+    data.fetch,
+    data.import_,
+    data.sql,
+    running.ui,
+    tuning.tune,
+    starting.init,
+):
+    app.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"nowcast-pipeline {version('nowcast-pipeline')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:
     try:
         app(prog_name="nowcast")
-    except NowcastError as error:
-        say(f"Error: {error}")
+    except (NowcastError, OSError) as error:
+        say(f"Error: {one_line(error)}")
         sys.exit(1)

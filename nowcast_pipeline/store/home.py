@@ -30,14 +30,18 @@ class Home:
         return home
 
     @classmethod
+    def locate_current(cls, given: str | Path | None = None) -> "Home":
+        """The demo's home serves while it is the only one."""
+        home, demo = cls.locate(given), cls.locate(given, demo=True)
+        return demo if demo.exists and not home.exists else home
+
+    @classmethod
     def locate_existing(cls, given: str | Path | None = None) -> "Home":
-        """For commands that only read: the demo's home serves while it is the only one."""
-        for home in (cls.locate(given), cls.locate(given, demo=True)):
-            if home.exists:
-                return home
-        raise StoreError(
-            f"No study in {cls.locate(given).path}: start one with `nowcast run`, or give --home"
-        )
+        """For commands that only read."""
+        home = cls.locate_current(given)
+        if not home.exists:
+            raise StoreError(f"No study in {home.path}: start one with `nowcast run`, or give --home")
+        return home
 
     @property
     def _format_file(self) -> Path:
@@ -66,6 +70,10 @@ class Home:
     @property
     def reports(self) -> Path:
         return self.path / "reports"
+
+    @property
+    def dagster(self) -> Path:
+        return self.path / "dagster"
 
     @property
     def database(self) -> Path:

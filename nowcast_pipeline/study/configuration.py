@@ -50,3 +50,11 @@ def checked_settings(choices: Mapping[str, Any], origin: str = "Settings") -> Se
     settings = resolve(choices, origin)
     check_model_names(settings)
     return settings
+
+
+def require_programs(settings: Settings) -> None:
+    """Stop before any download or fit if X-13 is wanted and missing."""
+    if settings.seasonal.method == "x13":
+        from nowcast_pipeline.panel.seasonal import find_x13
+
+        find_x13(settings.seasonal.x13_path)

@@ -1,0 +1,143 @@
+"""`nowcast fetch`, `import` and `sql`."""
+
+import csv
+import sys
+from collections.abc import Iterable, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nowcast_pipeline.cli.common import ConfigOption, HomeOption, plain_console, say
+from nowcast_pipeline.errors import InputError, SourceError
+from nowcast_pipeline.store.home import Home
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+TERMINAL_ROWS = 200
+ROWS_AT_ONCE = 10_000
+
+
+def fetch(
+    check: Annotated[
+        bool, typer.Option("--check", help="Store nothing: show what ECOS gives for each code.")
+    ] = False,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Download every series from ECOS into the archive. The key is read from ECOS_API_KEY."""
+    from nowcast_pipeline.store.archive import Archive
+    from nowcast_pipeline.study import fetching
+    from nowcast_pipeline.study.configuration import remember
+    from nowcast_pipeline.study.ingest import reopened
+    from nowcast_pipeline.study.study import Study
+
+    located = Home.locate(home)
+    choices = _choices(located, config)
+    study, state = Study(located, choices | {"source": "ecos"}), located.path / "ecos"
+    if check:
+        codes = fetching.check_codes(study.catalogue, state, say=say).fillna("")
+        _print_rows(list(codes.columns), codes.itertuples(index=False))
+        if failed := codes.loc[codes["problem"] != "", "series"].tolist():
+            raise SourceError(f"ECOS does not give what the catalogue expects for {', '.join(failed)}")
+        return
+    outcome = fetching.fetch(Archive(located.archive), study.catalogue, state, say=say)
+    if outcome.fetched:
+        remember(located, study.choices)
+        reopened(study)
+        if choices.get("source") == "file":
+            say("This home now takes from ECOS the series that ECOS serves, and the rest from its files.")
+    say(f"{len(outcome.fetched)} series downloaded: {'archived' if outcome.changed else 'nothing new'}.")
+    if outcome.failures:
+        raise SourceError(f"Not downloaded, so any earlier data stay: {', '.join(outcome.failures)}")
+
+
+def import_(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="CSV, xlsx or Parquet files.")],
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Store nothing: print all that was read as label,date,value.")
+    ] = False,
+    mappings: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="LABEL=SERIES", help="Take a label for a catalogue series. Repeats."),
+    ] = None,
+    config: ConfigOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Put files into the archive: tidy or wide tables, revision logs, ECOS and KOSIS downloads."""
+    if preview:
+        import pandas as pd
+
+        from nowcast_pipeline.sources.files import preview_file
+
+        pd.concat(map(preview_file, paths)).to_csv(sys.stdout, index=False, lineterminator="\n")
+        return
+    from nowcast_pipeline.study.configuration import remember
+    from nowcast_pipeline.study.ingest import import_files
+    from nowcast_pipeline.study.study import Study
+
+    located = Home.locate(home)
+    choices = _choices(located, config)
+    if mappings:
+        choices["labels"] = choices.get("labels", {}) | dict(map(_label_and_series, mappings))
+    if not choices.get("source") and not (located.archive / "downloads.jsonl").exists():
+        choices["source"] = "file"
+    import_files(Study(located, choices), paths, say)
+    remember(located, choices)
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help='DuckDB SQL. "SHOW TABLES" lists the views.')],
+    home: HomeOption = None,
+) -> None:
+    """Query the results: a table on a terminal, CSV when piped."""
+    import duckdb
+
+    from nowcast_pipeline.store.views import connect
+
+    located = Home.locate_existing(home)
+    if not query.strip(" \t\n;"):
+        raise InputError("The query is empty")
+    try:
+        with connect(located) as connection:
+            _print_result(connection.execute(query))
+    except duckdb.Error as error:
+        raise InputError(" ".join(str(error).partition("\n\nLINE ")[0].split())) from None
+
+
+def _print_result(result: "DuckDBPyConnection | None") -> None:
+    if result and result.description:
+        rows = chain.from_iterable(iter(lambda: result.fetchmany(ROWS_AT_ONCE), []))
+        _print_rows([column[0] for column in result.description], rows)
+
+
+def _print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    if not sys.stdout.isatty():
+        csv.writer(sys.stdout, lineterminator="\n").writerows(chain([columns], rows))
+        return
+    from rich import box
+    from rich.table import Column, Table
+
+    shown = list(islice(rows, TERMINAL_ROWS + 1))
+    table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in shown[:TERMINAL_ROWS]:
+        table.add_row(*("" if x is None else f"{x:.8g}" if isinstance(x, float) else str(x) for x in row))
+    plain_console().print(table)
+    if len(shown) > TERMINAL_ROWS:
+        say(f"The first {TERMINAL_ROWS} rows. Pipe the output to get them all.")
+
+
+def _choices(home: Home, config: Path | None) -> dict[str, Any]:
+    from nowcast_pipeline.settings import read_config
+    from nowcast_pipeline.study.configuration import remembered, with_study
+
+    return with_study(remembered(home), None, read_config(config) if config else None)
+
+
+def _label_and_series(mapping: str) -> tuple[str, str]:
+    label, _, series = (part.strip() for part in mapping.rpartition("="))
+    if not label or not series:
+        raise InputError(f"--map '{mapping}' must read LABEL=SERIES")
+    return label, series

@@ -1,0 +1,115 @@
+"""`nowcast run`, `refresh` and `ui`."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nowcast_pipeline.cli.common import ConfigOption, HomeOption, plain_console, say
+from nowcast_pipeline.errors import InputError, NowcastError, one_line
+from nowcast_pipeline.store.home import Home
+
+if TYPE_CHECKING:
+    from nowcast_pipeline.study.study import Study
+
+
+def run(
+    demo: Annotated[
+        bool, typer.Option("--demo", help="Use a simulated economy: no key, no network.")
+    ] = False,
+    data: Annotated[
+        list[Path] | None, typer.Option(metavar="PATH", help="Use this file instead of ECOS. Repeats.")
+    ] = None,
+    preset: Annotated[str | None, typer.Option(metavar="NAME", help="default or paper.")] = None,
+    config: ConfigOption = None,
+    start: Annotated[
+        str | None,
+        typer.Option("--from", metavar="YYYY-MM", help="This run's first month. Default: 2015-01."),
+    ] = None,
+    end: Annotated[
+        str | None,
+        typer.Option("--to", metavar="YYYY-MM", help="This run's last month. Default: the newest."),
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Ingest, backfill, score and report. The home remembers the source and the settings."""
+    from nowcast_pipeline.reporting.terminal import print_scorecard
+    from nowcast_pipeline.settings import read_config
+    from nowcast_pipeline.study.preparing import prepare_run
+
+    changes = read_config(config) if config else None
+    located = Home.locate(home, demo=demo or (not data and (changes or {}).get("source") == "demo"))
+    with _reporting_failure(located):
+        study = prepare_run(
+            located, say, demo=demo, data=data or [], preset=preset, config=changes, start=start, end=end
+        )
+        warnings = _launch(study, refresh=False)
+    console = plain_console()
+    print_scorecard(console, study)
+    _print_ending(study, warnings)
+
+
+def refresh(home: HomeOption = None) -> None:
+    """Do what the schedule does: fetch, fill the missing cells, publish today's nowcast."""
+    from nowcast_pipeline.study.preparing import prepare_refresh
+
+    located = Home.locate_current(home)
+    with _reporting_failure(located):
+        study = prepare_refresh(located, say)
+        warnings = _launch(study, refresh=True)
+    _print_ending(study, warnings)
+
+
+def ui(
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+    home: HomeOption = None,
+) -> None:
+    """Serve Dagster's UI, with the daemon that runs the schedule. Ctrl-C stops both."""
+    import socket
+
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError:
+        raise InputError(f"Port {port} is in use or not allowed: choose another with --port") from None
+    from nowcast_pipeline.orchestration.launching import serve
+    from nowcast_pipeline.study.study import Study
+
+    located = Study(Home.locate_current(home)).home  # broken settings are named here, not in a server's log
+    say(f"Starting http://127.0.0.1:{port} on {located.path}. Ctrl-C stops it.")
+    serve(located, port)
+
+
+@contextmanager
+def _reporting_failure(home: Home) -> Iterator[None]:
+    from nowcast_pipeline.study.webhook import notify_failure
+
+    try:
+        yield
+    except (NowcastError, OSError) as error:
+        notify_failure(home, one_line(error), say)
+        raise
+
+
+def _launch(study: "Study", *, refresh: bool) -> list[str]:
+    from nowcast_pipeline.orchestration.launching import launch
+    from nowcast_pipeline.reporting.progress import showing_progress
+
+    console = plain_console(stderr=True)
+    with showing_progress(study, console):
+        return launch(study, console.print, refresh=refresh)
+
+
+def _print_ending(study: "Study", warnings: list[str]) -> None:
+    from nowcast_pipeline.reporting.terminal import print_nowcast, print_warnings
+    from nowcast_pipeline.study.outlook import outlook
+
+    console, home = plain_console(), study.home
+    print_nowcast(console, outlook(study))
+    print_warnings(console, warnings)
+    option = "" if home == Home.locate_current() else f" --home {shlex.quote(str(home.path))}"
+    console.print(f"Report   {home.reports}")
+    console.print(f'Tables   {home.database}, or nowcast sql "FROM forecasts"{option}')
+    console.print(f"Dagster  nowcast ui{option}")

@@ -1,0 +1,58 @@
+"""From a command's options to an ingested study. The home remembers only what proved usable."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.periods import parse_month, period_label
+from nowcast_pipeline.store.home import Home
+from nowcast_pipeline.study.configuration import (
+    checked_settings,
+    remember,
+    remembered,
+    require_programs,
+    with_study,
+)
+from nowcast_pipeline.study.ingest import Say, ingest, require_start
+from nowcast_pipeline.study.study import Study
+
+
+def prepare_run(
+    home: Home,
+    say: Say,
+    *,
+    demo: bool,
+    data: Sequence[Path],
+    preset: str | None,
+    config: Mapping[str, Any] | None,
+    start: str | None,
+    end: str | None,
+) -> Study:
+    """`start` and `end` hold for this run alone."""
+    if demo and data:
+        raise InputError("--demo and --data exclude each other: simulated and real data never share a home")
+    choices = with_study(remembered(home), preset, config)
+    if demo:
+        choices["source"] = "demo"
+    if data:
+        choices |= {"source": "file", "data": [str(path.resolve()) for path in data]}
+    span = {key: period_label(parse_month(month)) for key, month in (("start", start), ("end", end)) if month}
+    settings = checked_settings(choices | span)
+    if settings.end and settings.start > settings.end:
+        raise InputError(
+            f"The span would start in {settings.start} (--from), after its end, {settings.end} (--to)"
+        )
+    if "start" in choices | span and settings.start < settings.first_cell:
+        choices["first_cell"] = settings.start
+    require_programs(settings)
+    study = ingest(Study(home, choices | span), say, given=data)
+    require_start(study)
+    remember(home, choices)
+    return study
+
+
+def prepare_refresh(home: Home, say: Say) -> Study:
+    study = Study(home, remembered(home) | {"end": None})
+    require_programs(study.settings)
+    return ingest(study, say)
