@@ -221,6 +221,7 @@ def test_wrong_frequencies_and_doubtful_dates_are_refused(tmp_path, series, date
         (TIDY.replace("1100.25", "1,100.25"), "line 3, column 4: '100.25' has no heading"),
         (TIDY.replace("99.5", '"99.5'), "check the quotes"),
         (TIDY + "GDP,2020Q2,1\n,2020Q3,1\n", "line 6, column 3: this value has no series name"),
+        ("시점;CPI\n2020.01;24.287\n", "'24.287' could have thousands or decimals"),
         ("date;CPI\n2020-01;1.234\n2020-02;1.250\n", "'1.234' could have thousands or decimals"),
         ('date,CPI\n2020-01,"1,234"\n', "'1,234' could have thousands or decimals"),
         ("date,CPI\n2020-01,1,234.5\n", "this value has no series name"),

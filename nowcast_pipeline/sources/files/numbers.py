@@ -49,7 +49,7 @@ def read_values(
     has_comma, has_point = np.abs(point) > np.abs(comma), np.abs(point) < np.abs(comma)
     # Korea writes a decimal point. Semicolons suggest a spreadsheet that was set to another country.
     if korean:
-        return point, has_comma & (delimiter == ";")
+        return point, (has_comma | has_point) & (delimiter == ";")
     return point, has_comma | (has_point & (delimiter not in (",", "")))
 
 
