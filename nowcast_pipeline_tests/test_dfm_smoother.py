@@ -60,7 +60,9 @@ def test_everything_matches_statsmodels(model, seed):
 @pytest.mark.parametrize("seed", range(12))
 def test_tiny_and_nearly_empty_panels_match_statsmodels(seed):
     rng = np.random.default_rng(seed)
-    parameters = random_parameters(rng, SERIES >= 7 - seed % 4, one_block(2, 7), 1 + seed % 3)
+    parameters = random_parameters(
+        rng, np.isin(SERIES, SERIES[: seed % 4] + 4), one_block(2, 7), 1 + seed % 3
+    )
     parameters.idiosyncratic_ar[:3] = 0.0, 0.99, -0.99
     values = random_panel(rng, parameters, 2 + 3 * seed, rng.choice([0, 0.6, 0.9]), seed % 3)
     smoothed, oracle = smooth(parameters, values), statsmodels_at(parameters, values)

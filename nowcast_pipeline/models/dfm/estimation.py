@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -95,8 +96,8 @@ def fit_dfm(
             for own, (span, _) in zip(processes, spans, strict=True)
         ]
 
-    bounded = np.flatnonzero((variance <= MIN_VARIANCE) | (np.abs(ar) >= MAX_AR))
-    return FittedDfm(parameters, np.array(history), converged, tuple(names[column] for column in bounded))
+    bounded = (variance <= MIN_VARIANCE) | (np.abs(ar) >= MAX_AR)
+    return FittedDfm(parameters, np.array(history), converged, tuple(compress(names, bounded)))
 
 
 def _joined(processes: list[FactorProcess], spans: list[tuple[slice, np.ndarray]]) -> FactorProcess:
@@ -141,5 +142,5 @@ def _check_series(values: np.ndarray, quarterly: np.ndarray, names: Sequence[str
     }
     for cause, faulty in faults.items():
         if faulty.any():
-            culprits = ", ".join(names[column] for column in np.flatnonzero(faulty))
+            culprits = ", ".join(compress(names, faulty))
             raise ModelError(f"The factor model cannot use {culprits}: {cause}")
