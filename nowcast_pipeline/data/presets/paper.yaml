@@ -40,7 +40,8 @@ dfm:
     - factors: 4 # or kaiser, or a share of variance such as 0.6
   var_order: 1
 
-# Table 2
+# Table 2. The paper chose these values on 2001-2020, its test years included.
+tuned_before: 2021-01-01
 models: [ar1, dfm, lstm, gru]
 lstm:
   window: 10
