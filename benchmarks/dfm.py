@@ -84,6 +84,7 @@ def fit_statsmodels(panel: pd.DataFrame, iterations: int | None) -> Outcome:
 def fit_nowcastbox(panel: pd.DataFrame, iterations: int | None) -> Outcome:
     options: dict = {"max_iter": iterations, "tol": NEVER} if iterations else {}
     results = MixedFreqDFM(n_factors=FACTORS, **options).fit(panel, target=TARGET, frequency={TARGET: "Q"})
+    assert results.n_iter is not None and results.loglikelihood is not None
     return Outcome(results.n_iter, results.loglikelihood)
 
 
