@@ -93,7 +93,7 @@ def next_releases(outlook: Outlook) -> pd.DataFrame:
     `last`, `expected` and `one_sd_above` are in the series' own unit; the move is that of the nowcast's `target`.
     """
     origin, preparation = outlook.origin, outlook.origin.fit.preparation
-    position = int(np.argmax(origin.horizons >= 0))
+    position = outlook.nowcast_position
     target, weights = origin.targets[position : position + 1], outlook.combinations[position].weights
     upcoming = origin.snapshot.next_releases()
     names = [

@@ -1,5 +1,6 @@
 """The nowcast on any day: the last fit and weights, applied to all that was known then."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -12,7 +13,7 @@ from nowcast_pipeline.evaluation.bands import band_columns
 from nowcast_pipeline.models.hybrid import Weights
 from nowcast_pipeline.periods import last_day, month_of, period_label
 from nowcast_pipeline.study.origin import Origin
-from nowcast_pipeline.study.record import Combination
+from nowcast_pipeline.study.record import Combination, Record
 from nowcast_pipeline.study.study import Study
 
 
@@ -22,6 +23,11 @@ class Outlook:
     origin: Origin
     base_forecasts: dict[str, np.ndarray]
     combinations: list[Combination]
+
+    @property
+    def nowcast_position(self) -> int:
+        """Which of the periods forecast is the headline: the first that is no backcast."""
+        return int(np.argmax(self.origin.horizons >= 0))
 
     @property
     def weights(self) -> dict[int, Weights]:
@@ -51,13 +57,23 @@ class Outlook:
 
 def outlook(study: Study, as_of: date | None = None, scheme: str | None = None) -> Outlook:
     """By default on the study's newest day, under its first scheme. No table is written."""
-    as_of, scheme = as_of or newest_day(study), scheme or study.settings.schemes[0]
+    return outlooks(study, [as_of or newest_day(study)], scheme)[0]
+
+
+def outlooks(study: Study, days: Sequence[date], scheme: str | None = None) -> list[Outlook]:
+    """The outlooks of several days. They share one record, of which each reads only its own past."""
+    scheme = scheme or study.settings.schemes[0]
     if scheme not in study.settings.schemes:
         raise InputError(f"Scheme '{scheme}' is not among the study's: {', '.join(study.settings.schemes)}")
-    if problem := why_no_outlook(study, as_of):
-        raise InputError(f"No nowcast as of {as_of}: {problem}")
-    origin = study.estimator.origin(scheme, as_of)
-    record = study.record(scheme, origin.fit.snapshot.as_of)
+    for day in days:
+        if problem := why_no_outlook(study, day):
+            raise InputError(f"No nowcast as of {day}: {problem}")
+    record = study.record(scheme, study.estimator.estimation_date(max(days)))
+    return [_apply(study, record, study.estimator.origin(scheme, day)) for day in days]
+
+
+def _apply(study: Study, record: Record, origin: Origin) -> Outlook:
+    as_of = origin.as_of
     forecasts = {name: origin.forecast(model) for name, model in origin.models(study.settings.models).items()}
     combinations = [
         record.combine(
