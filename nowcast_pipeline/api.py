@@ -1,0 +1,108 @@
+"""A study for notebooks and scripts: its tables, and a nowcast for any day. It needs no Dagster.
+
+>>> desk = nowcast_pipeline.open_home("nowcast-demo")
+>>> desk.nowcast("2020-06-30")
+"""
+
+import warnings
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.explain.whatif import WhatIf, next_releases, what_if
+from nowcast_pipeline.reporting.moves import Move, explain_move
+from nowcast_pipeline.store.home import Home
+from nowcast_pipeline.store.schemas import TABLES
+from nowcast_pipeline.store.views import connect
+from nowcast_pipeline.study.cells import Cell
+from nowcast_pipeline.study.outlook import newest_day, outlook
+from nowcast_pipeline.study.study import Study
+
+Day = date | str | None
+
+
+def open_home(path: str | Path | None = None) -> "Desk":
+    """The study in `path`, else in NOWCAST_HOME, ./nowcast-home or ./nowcast-demo. Reopen it after a refresh."""
+    return Desk(Study(Home.locate_existing(path)))
+
+
+class Desk:
+    """A day is a date or 'YYYY-MM-DD', and defaults to the study's newest. No method changes a table."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    def __repr__(self) -> str:
+        return f"Desk({str(self.study.home.path)!r})"
+
+    def table(self, name: str) -> pd.DataFrame:
+        """A stored table, such as 'forecasts', 'news' or 'scores'."""
+        if name not in TABLES:
+            raise InputError(f"Table '{name}' is not one of {', '.join(TABLES)}")
+        return self.sql(f"SELECT * FROM {name}")
+
+    def sql(self, query: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
+        """Query the tables with DuckDB. `parameters` fill the query's question marks."""
+        import duckdb
+
+        try:
+            with connect(self.study.home) as connection:
+                return connection.execute(query, parameters).df()
+        except duckdb.Error as error:
+            raise InputError(f"The query failed: {error}") from None
+
+    def nowcast(self, as_of: Day = None) -> pd.DataFrame:
+        """A row for each model and horizon, from what was known that day. The hybrid's come first, with bands."""
+        return outlook(self.study, self._day(as_of)).table
+
+    def explain(
+        self, start: Day = None, end: Day = None, *, model: str = "hybrid", target: str | None = None
+    ) -> Move:
+        """A forecast `before` and `after`, and the `news` that adds up to its `change`.
+
+        `start` defaults to the cut-off before `end`, and `target` to the nowcast's period.
+        """
+        last = self._day(end)
+        first = self._day(start) if start else Cell(last).previous.as_of
+        return explain_move(self.study, first, last, model, target)
+
+    def whatif(self, *assumptions: str, as_of: Day = None) -> WhatIf:
+        """`forecasts` before and after assumptions such as 'PROD=+1.5%' or 'BSI_ENV@2021-01=80'."""
+        return what_if(outlook(self.study, self._day(as_of)), assumptions)
+
+    def next_releases(self, as_of: Day = None) -> pd.DataFrame:
+        """Each series' next release, its expected value, and the nowcast's `move` if it is one sd higher."""
+        return next_releases(outlook(self.study, self._day(as_of)))
+
+    def report(self, as_of: Day = None, language: str | None = None) -> Path:
+        """Write the HTML report into the home, in 'en' or 'ko'."""
+        from nowcast_pipeline.reporting.report import write_report
+
+        return write_report(self.study, self._day(as_of), language)
+
+    def export(
+        self,
+        out: str | Path | None = None,
+        formats: str | Sequence[str] | None = None,
+        as_of: Day = None,
+        language: str | None = None,
+    ) -> list[Path]:
+        """Write any of 'xlsx', 'csv', 'parquet', 'json' and 'charts' (default: all), and list the files."""
+        from nowcast_pipeline.reporting.export import write_exports
+
+        folder, wanted = (
+            Path(out).expanduser() if out else None,
+            [formats] if isinstance(formats, str) else formats,
+        )
+        return write_exports(self.study, folder, wanted, self._day(as_of), language, warnings.warn)
+
+    def _day(self, day: Day) -> date:
+        if day is None:
+            return newest_day(self.study)
+        try:
+            return date.fromisoformat(day) if isinstance(day, str) else date(day.year, day.month, day.day)
+        except ValueError:
+            raise InputError(f"'{day}' is not a day: write it as YYYY-MM-DD") from None

@@ -1,0 +1,98 @@
+"""The economist's commands: explain, whatif, report and export. They only read the study."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nowcast_pipeline.cli.common import HomeOption, say
+
+if TYPE_CHECKING:
+    from nowcast_pipeline.api import Desk
+
+
+def _day_option(name: str, text: str) -> Any:
+    return typer.Option(name, formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", show_default=False, help=text)
+
+
+AsOfOption = Annotated[
+    datetime | None, _day_option("--as-of", "Use only what was known on this day. Default: the newest day.")
+]
+LanguageOption = Annotated[
+    str | None, typer.Option(metavar="en|ko", show_default=False, help="Default: the setting `language`.")
+]
+
+
+def _open(home: Path | None) -> "Desk":
+    from nowcast_pipeline.api import open_home
+
+    return open_home(home)
+
+
+def _day(moment: datetime | None) -> date | None:
+    return moment.date() if moment else None
+
+
+def explain(
+    start: Annotated[datetime | None, _day_option("--from", "Default: the cut-off before --to.")] = None,
+    end: Annotated[datetime | None, _day_option("--to", "Default: the newest day.")] = None,
+    model: Annotated[str, typer.Option(help="The hybrid or one of the setting `models`.")] = "hybrid",
+    target: Annotated[
+        str | None, typer.Option(metavar="2020Q2", show_default=False, help="Default: the nowcast's period.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Show why a forecast moved between two days."""
+    from nowcast_pipeline.reporting.desk_text import show_move
+
+    desk = _open(home)
+    show_move(desk.study, desk.explain(_day(start), _day(end), model=model, target=target))
+
+
+def whatif(
+    assumptions: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[ASSUMPTION]...",
+            show_default=False,
+            help="PROD=+1.5% (the next release, up 1.5%) or BSI_ENV@2021-01=80 (a value in its own unit).",
+        ),
+    ] = None,
+    as_of: AsOfOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Show what assumed releases would do to the nowcast, and list the next releases. Changes no result."""
+    from nowcast_pipeline.reporting.briefing import Briefing
+    from nowcast_pipeline.reporting.desk_text import show_what_if
+
+    show_what_if(Briefing(_open(home).study, _day(as_of), "en"), assumptions or [])
+
+
+def report(as_of: AsOfOption = None, language: LanguageOption = None, home: HomeOption = None) -> None:
+    """Write the HTML report and print its path."""
+    typer.echo(_open(home).report(_day(as_of), language))
+
+
+def export(
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", show_default=False, help="Default: exports/ in the home.")
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--format",
+            metavar="FORMAT",
+            show_default=False,
+            help="xlsx, csv, parquet, json or charts. Repeat it for several. Default: all.",
+        ),
+    ] = None,
+    as_of: AsOfOption = None,
+    language: LanguageOption = None,
+    home: HomeOption = None,
+) -> None:
+    """Write a workbook, CSV, Parquet, JSON and slide-ready charts, and print their paths."""
+    from nowcast_pipeline.reporting.export import write_exports
+
+    for path in write_exports(_open(home).study, out, formats, _day(as_of), language, say):
+        typer.echo(path)

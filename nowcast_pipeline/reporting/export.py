@@ -1,0 +1,107 @@
+"""Writing the exports: a workbook, CSV, Parquet, JSON and charts for slides."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from datetime import date
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+from nowcast_pipeline.errors import InputError, StoreError
+from nowcast_pipeline.reporting.briefing import Briefing
+from nowcast_pipeline.reporting.export_tables import Exported, all_news, summary_tables
+from nowcast_pipeline.store.atomic import replacing, write_text
+from nowcast_pipeline.store.tables import write_parquet
+from nowcast_pipeline.study.study import Study
+
+FORMATS = ("xlsx", "csv", "parquet", "json", "charts")
+SLIDE_DOTS_PER_INCH = {"png": 240, "svg": 72}  # 1920 x 1080 pixels
+FORMULA_START = r"^([=+\-@\t\r])"
+
+
+def write_exports(
+    study: Study,
+    folder: Path | None,
+    formats: Sequence[str] | None,
+    as_of: date | None,
+    language: str | None,
+    say: Callable[[str], None],
+) -> list[Path]:
+    """Write those formats (default: all) into `folder` (default: the home's `exports`), and list the files."""
+    wanted = set(formats or FORMATS)
+    if unknown := sorted(wanted - set(FORMATS)):
+        raise InputError(f"Format '{unknown[0]}' is not one of {', '.join(FORMATS)}")
+    folder = folder or study.home.path / "exports"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"Cannot make the folder {folder}: {error.strerror}") from None
+    briefing = Briefing(study, as_of, language)
+    tables = summary_tables(briefing) if wanted != {"charts"} else {}
+    written = []
+    if "xlsx" in wanted:
+        from nowcast_pipeline.reporting.workbook import write_workbook
+
+        written.append(write_workbook(folder / "nowcast.xlsx", briefing, tables))
+    if "json" in wanted:
+        written.append(_write_json(folder / "nowcast.json", briefing, tables))
+    if wanted & {"csv", "parquet"}:
+        frames = {name: table.rows for name, table in tables.items()} | {"news": all_news(briefing)}
+        for kind, write in (("csv", _write_csv), ("parquet", _write_parquet)):
+            if kind in wanted:
+                written += [write(folder / kind / f"{name}.{kind}", rows) for name, rows in frames.items()]
+    if "charts" in wanted:
+        written += _write_charts(folder / "charts", briefing, say)
+    return written
+
+
+def _arrow(rows: pd.DataFrame) -> pa.Table:
+    """With days as dates rather than midnights."""
+    table = pa.Table.from_pandas(rows, preserve_index=False)
+    fields = [own.with_type(pa.date32()) if pa.types.is_timestamp(own.type) else own for own in table.schema]
+    return table.cast(pa.schema(fields))
+
+
+def _write_parquet(path: Path, rows: pd.DataFrame) -> Path:
+    write_parquet(path, _arrow(rows))
+    return path
+
+
+def _write_csv(path: Path, rows: pd.DataFrame) -> Path:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    texts = rows.select_dtypes("string")
+    defused = {name: texts[name].str.replace(FORMULA_START, r"'\1", regex=True) for name in texts.columns}
+    with replacing(path) as scratch:
+        csv.write_csv(_arrow(rows.assign(**defused)), scratch)
+    return path
+
+
+def _write_json(path: Path, briefing: Briefing, tables: dict[str, Exported]) -> Path:
+    document = {
+        "series": briefing.study.settings.target,
+        "as_of": briefing.as_of,
+        "basis": briefing.labels[0],
+        "tuned_in_sample": "tuned" in briefing.labels,
+        **{name: _arrow(table.rows).to_pylist() for name, table in tables.items()},
+    }
+    write_text(path, json.dumps(document, default=date.isoformat, ensure_ascii=False, allow_nan=False))
+    return path
+
+
+def _write_charts(folder: Path, briefing: Briefing, say: Callable[[str], None]) -> Iterator[Path]:
+    from nowcast_pipeline.reporting.charts import all_charts
+    from nowcast_pipeline.reporting.drawing import can_draw, slide
+
+    charts, footer = all_charts(briefing), f"{briefing.words.target_title} · {briefing.stamp}"
+    if not can_draw(footer + "".join(key.label for chart in charts.values() for key in chart.keys)):
+        say(
+            "This machine has no CJK font, so Korean text shows as boxes in the PNG charts; the SVG charts "
+            "keep it. Install Noto Sans CJK (Debian: fonts-noto-cjk) and delete matplotlib's font cache."
+        )
+    for name, chart in charts.items():
+        for kind, picture in slide(chart, footer, SLIDE_DOTS_PER_INCH).items():
+            with replacing(folder / f"{name}.{kind}") as scratch:
+                scratch.write_bytes(picture)
+            yield folder / f"{name}.{kind}"

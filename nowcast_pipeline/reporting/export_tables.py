@@ -1,0 +1,117 @@
+"""The tables that are exported. Every row starts with its target period, as-of date, unit and basis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from nowcast_pipeline.reporting.briefing import Briefing
+from nowcast_pipeline.reporting.moves import NEWS_COLUMNS
+from nowcast_pipeline.study.scoring import IN_SAMPLE
+
+LEADING = ["target", "as_of", "unit", "basis"]
+BAND_COLUMNS = ["lower_90", "lower_68", "upper_68", "upper_90", "chance_negative"]
+
+
+@dataclass(frozen=True)
+class Exported:
+    description: str
+    rows: pd.DataFrame
+
+
+def summary_tables(briefing: Briefing) -> dict[str, Exported]:
+    """What every format holds."""
+    study, words, card = briefing.study, briefing.words, briefing.scorecard
+    level, change = words.unit, words.change_unit
+    move, outlook = briefing.move, briefing.outlook
+    latest_news = move.news.assign(since=pd.Timestamp(move.start)) if move else briefing.path.news[:0]
+    weights = pd.DataFrame(
+        [
+            (target, name, weight, own.weights.method)
+            for target, own in zip(briefing.origin.target_labels, outlook.combinations, strict=True)
+            for name, weight in own.weights.terms().items()
+        ],
+        columns=["target", "model", "weight", "method"],
+    )
+    forecasts = study.table("forecasts", card.cells, ["hybrid", *study.settings.models])
+    bands = study.table("bands", card.cells)[["as_of", "scheme", "target", *BAND_COLUMNS]]
+    forecasts = (
+        forecasts.drop(columns=["month", "vintage", "months_known", "estimated_on"])
+        .merge(bands.assign(model="hybrid"), how="left")
+        .merge(card.outcomes[["target", "latest"]].rename(columns={"latest": "actual"}), how="left")
+        .sort_values(["as_of", "scheme", "horizon"], kind="stable")
+    )
+    errors = card.errors.assign(note=np.where(card.errors["model"] == IN_SAMPLE, words.model(IN_SAMPLE), ""))
+    checks = pd.DataFrame(
+        [(own.title, own.text, "; ".join(own.details)) for own in briefing.cautions],
+        columns=["check", "finding", "details"],
+    )
+    tables = {
+        "nowcast": ("Every model's forecasts, with the hybrid's bands", outlook.table, level),
+        "implied_growth": ("Year-on-year and annual growth that the hybrid implies", briefing.growth, "%"),
+        "latest_change": ("The nowcast's change since last time, in parts", latest_news, change),
+        "path": (
+            "The nowcast at each cut-off",
+            briefing.path.forecasts.rename("forecast").rename_axis("as_of").reset_index(),
+            level,
+        ),
+        "path_news": ("What moved the nowcast at each cut-off", briefing.path.news, change),
+        "next_releases": (
+            "Coming releases, and the nowcast's move if one is a standard deviation above expected",
+            briefing.next_releases,
+            change,
+        ),
+        "weights": ("The hybrid's weights", weights, "coefficient"),
+        "forecasts": ("The span's forecasts and bands, with the outcomes known", forecasts, level),
+        "scores": ("Errors over the span, by model and horizon", _over_span(briefing, errors), change),
+        "band_coverage": ("How often the bands held", _over_span(briefing, card.coverage), "share"),
+        "checks": ("Checks that failed", checks, level),
+    }
+    return {
+        name: Exported(text, _labelled(briefing, rows, unit)) for name, (text, rows, unit) in tables.items()
+    }
+
+
+def all_news(briefing: Briefing) -> pd.DataFrame:
+    """Every model's news in every cell of the span: too long for a workbook."""
+    news = briefing.study.table("news", briefing.scorecard.cells)
+    return _labelled(briefing, news[["as_of", "scheme", *NEWS_COLUMNS]], briefing.words.change_unit)
+
+
+def _over_span(briefing: Briefing, scores: pd.DataFrame) -> pd.DataFrame:
+    """A score's target is the range of periods scored, and its basis that of the oldest forecast."""
+    forecasts = briefing.scorecard.forecasts
+    if forecasts.empty:
+        return scores[:0]
+    ranges = forecasts.groupby("horizon")["target"].agg(lambda targets: f"{targets.min()}/{targets.max()}")
+    basis = briefing.study.provenance.basis(forecasts["as_of"].min().date())
+    return scores.assign(target=scores["horizon"].map(ranges), basis=basis)
+
+
+def _labelled(briefing: Briefing, rows: pd.DataFrame, unit: str) -> pd.DataFrame:
+    study, words = briefing.study, briefing.words
+    defaults = {"target": briefing.target, "as_of": pd.Timestamp(briefing.as_of), "unit": unit}
+    rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
+    if "basis" not in rows:
+        rows["basis"] = rows["as_of"].map(
+            {day: study.provenance.basis(day.date()) for day in rows["as_of"].unique()}
+        )
+    if "series" in rows:
+        place = list(rows).index("series") + 1
+        rows.insert(
+            place, "series_name", rows["series"].map({name: words.series(name) for name in study.catalogue})
+        )
+        if "expected" in rows:  # these are values of the series, where `unit` is that of its impact
+            unit_of = words.transformed_unit if "actual" in rows else words.own_unit
+            rows.insert(
+                place + 1,
+                "series_unit",
+                rows["series"].map({name: unit_of(name) for name in study.catalogue}),
+            )
+    texts = [
+        name
+        for name in rows
+        if name in ("target", "unit", "basis", "series_name", "series_unit") or rows[name].dtype == object
+    ]
+    rows = rows.astype(dict.fromkeys(texts, "string"))
+    return rows[[*LEADING, *rows.columns.drop(LEADING)]].reset_index(drop=True)

@@ -1,0 +1,92 @@
+"""The span's track record as it stood on a day: forecasts made by then, against values published by then."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from nowcast_pipeline.evaluation.bands import score_bands
+from nowcast_pipeline.evaluation.scores import ALL, score
+from nowcast_pipeline.models.registry import base_models
+from nowcast_pipeline.periods import period_label
+from nowcast_pipeline.study.cells import CUT_OFF_DAYS
+from nowcast_pipeline.study.outlook import Outlook
+from nowcast_pipeline.study.scoring import IN_SAMPLE, in_sample_hybrid
+
+DAYS_A_MONTH = 365.25 / 12
+FORECAST_KEYS = ["as_of", "horizon"]
+
+
+class Scorecard:
+    def __init__(self, current: Outlook) -> None:
+        self._study, self._origin = current.study, current.origin
+        self._settings = current.study.settings
+        self.cells = [cell for cell in current.study.span if cell.as_of <= current.origin.as_of]
+        models = base_models(self._settings)
+        self.benchmarks = [name for name in self._settings.models if not models[name].reads_panel]
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Columns target and latest, as `evaluation.scores` takes them."""
+        snapshot, target = self._origin.snapshot, self._settings.target
+        months = snapshot.published_months(target)
+        labels = [period_label(int(month), self._origin.months_per_period) for month in months]
+        outcomes = pd.DataFrame({"target": labels, "latest": snapshot.transformed(target, months)})
+        return outcomes.dropna().assign(first_release=np.nan)
+
+    @cached_property
+    def forecasts(self) -> pd.DataFrame:
+        """Those of published periods that the models have in common, so that their errors compare.
+
+        A model with under half as many as the best stocked is dropped rather than allowed to shrink the sample.
+        """
+        rows = self._own(self._study.table("forecasts", self.cells, ["hybrid", *self._settings.models]))
+        rows = rows[rows["target"].isin(self.outcomes["target"])]
+        stock = rows.groupby("model")["forecast"].transform("size")
+        rows = rows[2 * stock >= stock.max()]
+        rows = rows[rows.groupby(FORECAST_KEYS)["model"].transform("size") == rows["model"].nunique()]
+        if self._settings.hybrid.in_sample and (rows["model"] == "hybrid").any():
+            hindsight = in_sample_hybrid(rows, self.outcomes, self._settings.hybrid_members)
+            wanted = rows.loc[rows["model"] == "hybrid", "horizon"].value_counts()
+            complete = hindsight.groupby("horizon")["model"].transform("size") == hindsight["horizon"].map(
+                wanted
+            )
+            rows = pd.concat([rows, hindsight[complete]])
+        return rows
+
+    @cached_property
+    def _scores(self) -> pd.DataFrame:
+        return score(self.forecasts, self.outcomes)
+
+    @cached_property
+    def errors(self) -> pd.DataFrame:
+        """Columns model, horizon, n, rmse, mae, bias and tuned_in_sample. The hybrid comes first."""
+        rows = self._scores[(self._scores["vintage"] == ALL) & (self._scores["month_of_quarter"] == ALL)]
+        others = [name for name in self._settings.models if name not in self.benchmarks]
+        rank = {name: place for place, name in enumerate(["hybrid", *others, *self.benchmarks, IN_SAMPLE])}
+        rows = rows.sort_values("model", key=lambda names: names.map(rank), kind="stable", ignore_index=True)
+        return rows[["model", "horizon", "n", "rmse", "mae", "bias", "tuned_in_sample"]]
+
+    @cached_property
+    def by_days_to_release(self) -> pd.DataFrame:
+        """RMSE with a column for each model, from three months before the period begins."""
+        length, rows = self._origin.months_per_period, self._scores
+        rows = rows[(rows["vintage"] != ALL) & ((rows["month_of_quarter"] == ALL) == (length == 1))]
+        rows = rows[(rows["horizon"] * length <= 3) & (2 * rows["n"] >= rows["n"].max())]
+        months_gone = rows["month_of_quarter"].replace(ALL, "1").astype(int) - 1
+        days_gone = rows["vintage"].map(CUT_OFF_DAYS).astype(float).fillna(DAYS_A_MONTH)
+        to_period_end = ((rows["horizon"] + 1) * length - months_gone) * DAYS_A_MONTH - days_gone
+        days = to_period_end + self._study.catalogue[self._settings.target].release_days
+        return rows.assign(days=days.round()).pivot(index="days", columns="model", values="rmse")
+
+    @cached_property
+    def coverage(self) -> pd.DataFrame:
+        """Columns horizon, level, n, coverage and its interval coverage_low to coverage_high."""
+        bands = self._own(self._study.table("bands", self.cells)).merge(self.outcomes)
+        bands = bands.assign(outcome=bands["latest"], actual="latest", sample=ALL)
+        scores = score_bands(bands, self._settings.bands.degrees_of_freedom)
+        columns = ["horizon", "level", "n", "coverage", "coverage_low", "coverage_high"]
+        return scores.loc[scores["vintage"] == ALL, columns].reset_index(drop=True)
+
+    def _own(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows[rows["scheme"] == self._origin.fit.scheme]

@@ -1,0 +1,174 @@
+# Any text may use {period}, {periods}, {on_period}, {unit} and {change_unit}.
+periods:
+  Q: {period: quarter, periods: quarters, on_period: q/q}
+  M: {period: month, periods: months, on_period: m/m}
+dates:
+  months: [Jan, Feb, Mar, Apr, May, Jun, Jul, Aug, Sep, Oct, Nov, Dec]
+  day: "{day} {month} {year}"
+  short: "{day} {month}"
+  tick: "{day} {month}"
+  month: "{month} {year}"
+  month_alone: "{month}"
+  quarter: "{year} Q{quarter}"
+units:
+  plain: level
+  level: "{unit}"
+  log: log of {unit}
+  diff: change in {unit}
+  diff_of_rate: change, pp
+  dlog: "% {on_period}, log"
+  pct: "% {on_period}"
+  points: percentage points
+  in_points: "{number}\_pp"
+  own: {}
+lists:
+  last: "{items} and {last}"
+  more: "{items} and {count} more"
+groups: {activity: Activity, prices: Prices, labour: Labour, money: Money, trade: Trade, surveys: Surveys, other: Other}
+models:
+  hybrid: Hybrid
+  hybrid_in_sample: "Hybrid fitted in sample: hindsight, no forecast"
+  ar1: AR(1)
+  mean: Recent mean
+  dfm: Factor model
+  bridge: Bridge
+  lstm: LSTM network
+  gru: GRU network
+horizons: {back: Backcast, now: Nowcast, next: "Next {period}", later: "{count} {periods} ahead"}
+causes:
+  release: "{series}"
+  revision: Revised {series}
+  re-estimation: Re-estimation
+  weights: Changed model weights
+  restated: Changed settings or data history
+
+kicker: Nowcast report
+cut_off: Data cut-off {day}
+newest_release: Newest release {day}
+band: "{level}% band"
+range: "{low} to {high}"
+annual: The forecasts imply annual growth of {growth}% in {year}.
+labels:
+  simulated:
+    title: Simulated data
+    text: These data are simulated. No figure here describes a real economy.
+  pseudo-real-time:
+    title: Pseudo-real-time
+    text: >-
+      History is dated by the release calendar and may hold later revisions, so this is not exactly what
+      a forecaster saw at the time.
+  real-time:
+    title: Real-time
+    text: Every value is as it was published at the cut-off.
+  tuned:
+    title: Tuned in sample
+    text: The settings were chosen on data from after the cut-off, which flatters the results.
+cards:
+  published: Last published
+  no_backcast: Official figure, so no backcast is needed.
+  negative: Chance of a fall
+  year_on_year: Year on year
+change:
+  up: The {target} nowcast is up {size} from {before} on {since}.
+  down: The {target} nowcast is down {size} from {before} on {since}.
+  same: The {target} nowcast is unchanged from {before} on {since}.
+  cause: "{cause} ({impact})"
+  causes: The main causes are {causes}.
+  one_cause: The only cause is {causes}.
+  no_causes: No new data bear on it.
+  first: This is the first nowcast on record, so there is none to compare it with.
+checks:
+  title: Read with care
+  passed: All data and model checks passed.
+  not_converged: {title: Estimation not converged, text: "{names}: the iterations ran out before the fit settled."}
+  nearly_constant: {title: Nearly constant network, text: "{names}: the forecast hardly responds to the data."}
+  left_out: {title: Model left out, text: "{names}: its inputs are missing."}
+  series_left_out: {title: Series left out, text: "{names}."}
+  stale: {title: Stale data, text: "Releases due by {names} have not arrived."}
+  too_old: {title: Stale data, text: "The data end on {names}, too long ago for a nowcast of today."}
+  equal_weights: {title: Equal weights, text: "The record is too short to weigh the models for {names}."}
+  no_bands: {title: No bands yet, text: "The record is too short to measure uncertainty for {names}."}
+  failed_download: {title: Download failed, text: "{names}."}
+  rebasing: {title: Rebased, text: "{names}."}
+  changed_unit: {title: Unit changed, text: "{names}."}
+  large_revision: {title: Large revision, text: "{names}."}
+  outlier: {title: Extreme value, text: "{names}."}
+  late_or_dead: {title: Late or discontinued, text: "{names}."}
+columns:
+  cause: Cause
+  indicator: Indicator
+  model: Model
+  actual: Actual
+  expected: Expected
+  weight: Weight
+  impact: Impact
+  due: Due
+  last: Last
+  one_sd_above: One sd above
+  move: Move
+  model_weight: Weight
+path:
+  title: How the {target} nowcast got here
+  subtitle: "Above, the nowcast ({unit}). Below, what moved it at each cut-off ({change_unit})."
+  rest: Other releases
+  revision: Revisions
+  refit: Re-estimation and weights
+news:
+  title: What changed since {since}
+  subtitle: >-
+    Impact on the {target} nowcast, in {change_unit}. A release's impact is its weight times actual less
+    expected, both seasonally adjusted.
+  rest: All other causes ({count})
+  total: Total change
+history: {title: History and outlook, published: Published, forecast: Forecast}
+releases:
+  title: Releases to watch
+  subtitle: >-
+    The coming releases that matter most. Move is the change in the {target} nowcast ({change_unit}) if one
+    comes in a standard deviation above what is expected. Dates follow the usual calendar.
+  overdue: overdue
+weights:
+  title: Models and weights
+  subtitle: Forecasts in {unit}, from models estimated on {day}. The weights are those for {target}.
+  convex: They are learnt from the errors of {count} past {periods}.
+  ols: They are fitted by least squares on {count} past {periods}.
+  equal: They are equal until the record is long enough.
+  intercept: The hybrid adds an intercept of {value}.
+  benchmark: benchmark
+heat:
+  title: The indicators
+  subtitle: Standard deviations from each indicator's norm, after seasonal adjustment and transformation.
+  some: These are the {shown} of {count} that moved the nowcast most.
+  below: Below the norm
+  above: Above the norm
+  imputed: Not published; imputed by the factor model
+errors:
+  title: Error as the release draws near
+  subtitle: Root mean squared error ({change_unit}) against days left until the official figure.
+scores:
+  title: Scorecard
+  subtitle: >-
+    Root mean squared error ({change_unit}) for {first} to {last}, against the figures known at the cut-off.
+    The lowest is in bold.
+  naive: naive benchmark
+  ratio: Hybrid ÷ {benchmark}
+  count: Number of {periods}
+  coverage: Outcomes inside the {level}% band
+  ratio_note: A ratio below 1 means that the hybrid beat the benchmark.
+  coverage_note: Under each band's coverage is its 95% confidence interval.
+  no_coverage: No band has been tested against an outcome yet.
+  few: With so few {periods}, differences between models may well be chance.
+  unscored: "Too few stored forecasts to score: {names}."
+  none: No scores yet. No stored forecast is for a {period} that was published by the cut-off.
+notes:
+  title: Notes
+  bands: Bands
+  bands_text: >-
+    They come from the hybrid's own past errors at the same stage of the {period}. A shock unlike any in the
+    record can fall far outside them.
+  growth: Implied growth
+  growth_text: >-
+    Year-on-year and annual rates chain the published and forecast {on_period} rates. Official rates that rest
+    on unadjusted data can differ.
+  more: and {count} more
+  experiment: experiment {experiment}

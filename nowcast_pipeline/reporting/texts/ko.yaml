@@ -1,0 +1,179 @@
+# The keys are those of en.yaml. Sentences avoid particles that depend on how a name or number ends.
+periods:
+  Q: {period: 분기, periods: 개 분기, on_period: 전기 대비}
+  M: {period: 달, periods: 개월, on_period: 전월 대비}
+dates:
+  months: [1월, 2월, 3월, 4월, 5월, 6월, 7월, 8월, 9월, 10월, 11월, 12월]
+  day: "{year}년 {month} {day}일"
+  short: "{month} {day}일"
+  tick: "{month_number}/{day}"
+  month: "{year}년 {month}"
+  month_alone: "{month}"
+  quarter: "{year}년 {quarter}분기"
+units:
+  plain: 수준
+  level: "{unit}"
+  log: "{unit}의 로그값"
+  diff: "{on_period} 증감, {unit}"
+  diff_of_rate: "{on_period} 증감, %p"
+  dlog: "{on_period} %, 로그 차분"
+  pct: "{on_period} %"
+  points: "%p"
+  in_points: "{number}%p"
+  own:
+    "% q/q": 전기 대비 %
+    "% m/m": 전월 대비 %
+    "% y/y": 전년 동기 대비 %
+    index: 지수
+    100=neutral: 기준치=100
+    mean=100: 장기평균=100
+    thousand persons: 천 명
+    million won: 백만 원
+    billion won: 십억 원
+lists:
+  last: "{items}, {last}"
+  more: "{items} 외 {count}개"
+groups: {activity: 실물, prices: 물가, labour: 고용, money: 통화, trade: 무역, surveys: 심리, other: 기타}
+models:
+  hybrid: 결합 모형
+  hybrid_in_sample: "표본 내 결합 모형: 사후 적합치로, 예측이 아님"
+  ar1: AR(1)
+  mean: 최근 평균
+  dfm: 동적 요인 모형
+  bridge: 교량 방정식
+  bridge_production: "교량 방정식: 생산"
+  bridge_activity: "교량 방정식: 실물"
+  lstm: LSTM 신경망
+  gru: GRU 신경망
+horizons: {back: "지난 {period}", now: "이번 {period}", next: "다음 {period}", later: "{count}{periods} 후"}
+causes:
+  release: "{series}"
+  revision: "{series} 수정치"
+  re-estimation: 모형 재추정
+  weights: 모형 가중치 변경
+  restated: 설정 또는 과거 자료 변경
+
+kicker: 나우캐스트 보고서
+cut_off: 자료 기준일 {day}
+newest_release: 최근 발표 {day}
+band: "{level}% 구간"
+range: "{low} ~ {high}"
+annual: 이 전망대로라면 {year}년 연간 증가율은 {growth}%이다.
+labels:
+  simulated:
+    title: 모의 자료
+    text: 시뮬레이션으로 만든 모의 자료(simulated)이며, 실제 경제와는 관계가 없다.
+  pseudo-real-time:
+    title: 유사 실시간
+    text: >-
+      과거 자료의 입수 시점을 공표 일정에 따라 정했다(pseudo-real-time). 사후 수정치가 들어 있을 수 있어
+      당시 실제로 볼 수 있던 자료와는 다를 수 있다.
+  real-time:
+    title: 실시간
+    text: 모든 수치는 기준일 당시 공표되어 있던 값이다.
+  tuned:
+    title: 표본 내 튜닝
+    text: 기준일 이후의 자료까지 보고 설정을 골랐으므로(tuned in sample) 성과가 실제보다 좋게 나타난다.
+cards:
+  published: 최근 실적
+  no_backcast: 공식 통계가 발표되어 따로 추정하지 않는다.
+  negative: 마이너스 확률
+  year_on_year: 전년 동기 대비
+change:
+  up: "{target} 전망치는 {since}({before})보다 {size} 높아졌다."
+  down: "{target} 전망치는 {since}({before})보다 {size} 낮아졌다."
+  same: "{target} 전망치는 {since}({before}) 이후 변동이 없다."
+  cause: "{cause}({impact})"
+  causes: 주요 요인은 {causes} 순이다.
+  one_cause: 변동 요인은 {causes}뿐이다.
+  no_causes: 전망에 영향을 준 새 자료는 없었다.
+  first: 첫 전망이어서 비교할 직전 전망치가 없다.
+checks:
+  title: 유의 사항
+  passed: 자료와 모형 점검을 모두 통과했다.
+  not_converged: {title: 추정 미수렴(not converged), text: "{names}: 수렴하기 전에 반복 횟수 한도에 이르렀다."}
+  nearly_constant: {title: 신경망 예측이 거의 일정함, text: "{names}: 예측치가 자료에 거의 반응하지 않는다."}
+  left_out: {title: 제외된 모형, text: "{names}: 입력 자료가 없다."}
+  series_left_out: {title: 제외된 지표, text: "{names}"}
+  stale: {title: 자료 갱신 지연, text: "{names}까지 나왔어야 할 자료가 입수되지 않았다."}
+  too_old: {title: 자료 갱신 지연, text: "{names} 이후 새 자료가 없어 오늘 기준 전망은 낼 수 없다."}
+  equal_weights: {title: 동일 가중치, text: "예측 이력이 짧아 {names} 전망에는 같은 가중치를 적용했다."}
+  no_bands: {title: 예측 구간 없음, text: "예측 이력이 짧아 {names} 전망의 구간은 아직 산출할 수 없다."}
+  failed_download: {title: 자료 수신 실패, text: "{names}"}
+  rebasing: {title: 기준년 개편, text: "{names}"}
+  changed_unit: {title: 단위 변경, text: "{names}"}
+  large_revision: {title: 큰 폭의 수정, text: "{names}"}
+  outlier: {title: 이례적인 수치, text: "{names}"}
+  late_or_dead: {title: 발표 지연 또는 중단, text: "{names}"}
+columns:
+  cause: 요인
+  indicator: 지표
+  model: 모형
+  actual: 실제치
+  expected: 예상치
+  weight: 반영 계수
+  impact: 기여도
+  due: 발표 예정
+  last: 직전치
+  one_sd_above: +1 표준편차
+  move: 전망 변화
+  model_weight: 가중치
+path:
+  title: "{target} 전망치의 변화"
+  subtitle: 위는 전망치({unit}), 아래는 기준일별 변동 요인({change_unit})이다.
+  rest: 그 밖의 지표
+  revision: 자료 수정
+  refit: 재추정·가중치 변경
+news:
+  title: "{since} 이후 달라진 점"
+  subtitle: >-
+    {target} 전망치에 대한 기여도({change_unit}). 지표의 기여도는 계절조정한 실제치와 예상치의 차이에 반영 계수를
+    곱한 값이다.
+  rest: 그 밖의 요인 {count}개
+  total: 합계
+history: {title: 실적과 전망, published: 실적, forecast: 전망}
+releases:
+  title: 주목할 발표 일정
+  subtitle: >-
+    앞으로 나올 지표 가운데 영향이 큰 것들이다. 전망 변화는 지표가 예상보다 1 표준편차 높게 나올 때 {target}
+    전망치가 움직이는 폭({change_unit})이다. 날짜는 통상적인 공표 일정을 따랐다.
+  overdue: 지연
+weights:
+  title: 모형별 전망과 가중치
+  subtitle: "{day}에 추정한 모형의 전망치({unit})이며, 가중치는 {target} 기준이다."
+  convex: 가중치는 과거 {count}{periods}의 예측 오차로 정했다.
+  ols: 가중치는 과거 {count}{periods}의 자료에서 최소제곱법으로 구했다.
+  equal: 예측 이력이 충분히 쌓일 때까지는 같은 가중치를 쓴다.
+  intercept: 결합 모형에는 상수항({value})이 더해진다.
+  benchmark: 비교용
+heat:
+  title: 지표 동향
+  subtitle: 계절조정과 변환을 거친 각 지표가 평소 수준에서 벗어난 정도(표준편차).
+  some: 전체 {count}개 가운데 전망에 영향이 컸던 {shown}개만 실었다.
+  below: 평소보다 낮음
+  above: 평소보다 높음
+  imputed: 미발표(요인 모형 추정치)
+errors:
+  title: 발표 시점까지의 예측 오차
+  subtitle: 공식 통계 발표까지 남은 일수별 평균제곱근오차(RMSE, {change_unit}).
+scores:
+  title: 예측 성과
+  subtitle: "{first}~{last} 예측의 평균제곱근오차({change_unit}). 기준일 당시의 공표치와 비교했고, 가장 작은 값은 굵게 표시했다."
+  naive: 단순 비교 모형
+  ratio: 결합 모형 ÷ {benchmark}
+  count: 표본 수
+  coverage: "{level}% 구간 적중률"
+  ratio_note: 비율이 1보다 작으면 결합 모형이 비교 모형보다 정확했다는 뜻이다.
+  coverage_note: 적중률 아래의 숫자는 95% 신뢰구간이다.
+  no_coverage: 실적과 비교할 수 있는 예측 구간은 아직 없다.
+  few: 표본이 적어 모형 간 차이는 우연일 수 있다.
+  unscored: "저장된 예측이 적어 평가에서 뺀 모형: {names}."
+  none: 저장된 예측 가운데 기준일까지 실적이 발표된 것이 없어 아직 평가할 수 없다.
+notes:
+  title: 참고
+  bands: 예측 구간
+  bands_text: 과거 같은 시점에 결합 모형이 낸 예측 오차로 산출한다. 전례 없는 충격이 오면 실적이 구간을 크게 벗어날 수 있다.
+  growth: 환산 증가율
+  growth_text: 전년 동기 대비 및 연간 증가율은 {on_period} 실적과 전망치를 연결해 계산했다. 원계열 기준의 공식 통계와 다를 수 있다.
+  more: 외 {count}건
+  experiment: 실험 {experiment}
