@@ -70,7 +70,7 @@ def score(forecasts: pd.DataFrame, actuals: pd.DataFrame, *, cut: str | None = N
 
 
 def forecast_errors(forecasts: pd.DataFrame, actuals: pd.DataFrame) -> pd.DataFrame:
-    """The forecasts of published targets, with `latest_error`, `first_release_error` and `month_of_quarter`."""
+    """Forecasts of published targets, with `latest_error`, `first_release_error` and `month_of_quarter`."""
     outcomes = actuals.set_index("target")[list(ACTUALS)].astype(float).reindex(forecasts["target"])
     forecast = forecasts["forecast"].to_numpy(dtype=float)
     errors = forecasts.assign(

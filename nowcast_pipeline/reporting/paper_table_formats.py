@@ -138,7 +138,7 @@ class PaperTable:
 
 
 def write_paper_tables(tables: Sequence[PaperTable], folder: Path, note: str = "") -> list[Path]:
-    """Write each table as CSV and LaTeX, with `note` in its caption, and every test to diebold_mariano.csv."""
+    """Write each table as CSV and LaTeX, `note` in its caption, and every test to diebold_mariano.csv."""
     texts = {}
     for table in tables:
         texts[folder / f"{table.name}.csv"] = table.to_csv(note)

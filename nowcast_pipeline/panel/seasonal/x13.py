@@ -12,6 +12,8 @@ from nowcast_pipeline.errors import ModelError
 from nowcast_pipeline.panel.seasonal.factors import PreparedSeries, SeasonalFactors, prepare
 from nowcast_pipeline.panel.seasonal.x13_program import run_x13
 
+MIN_YEARS_TO_CHOOSE = 5  # with less, the larger candidate models cannot be estimated
+AIRLINE_ORDERS = "(0 1 1)(0 1 1)"
 MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
@@ -29,12 +31,14 @@ class X13Model:
 
 
 def choose_x13_model(values: pd.Series, calendar: HolidayCalendar, program: Path) -> X13Model:
-    """Let the program choose the orders and find the outliers."""
+    """Let the program choose the orders and find the outliers. A short series gets the airline model."""
     series = prepare(values, calendar, ahead=0)
+    if len(values) < MIN_YEARS_TO_CHOOSE * series.periods_per_year:
+        return X13Model(AIRLINE_ORDERS, constant=False, outliers=(), chosen_through=values.index[-1])
     # One ordinary and one seasonal difference. The program's own search for unit roots takes ten times as
     # long as all the rest, and fails to converge on some surveys.
-    steps = "automdl{diff=(1 1)}\noutlier{}\nestimate{save=(mdl)}"
-    chosen = _run(program, series, [], steps, "mdl").lower()
+    search = "automdl{diff=(1 1)}\noutlier{}\nestimate{save=(mdl)}"
+    chosen = _run(program, series, [], search, "mdl").lower()
     orders = re.search(r"model\s*=\s*((?:\([\d\s,]+\)\s*)+)", chosen)
     if orders is None:
         raise ModelError(f"X-13 chose no model for {series.name}")
