@@ -79,6 +79,13 @@ class DfmSettings(Section):
 
 class BridgeSettings(Selection):
     ridge: float = Field(0.0, ge=0)
+    keep_signs: bool = False
+
+
+class PretrainingSettings(Section):
+    samples: int = Field(1024, ge=16, le=20_000)
+    epochs: PositiveInt = 60
+    learning_rate: PositiveFloat = 0.02
 
 
 class NetworkSettings(Section):
@@ -94,8 +101,8 @@ class NetworkSettings(Section):
     seeds: int = Field(1, ge=1, le=64)
     first_seed: int = Field(0, ge=0)
     residual_of: BridgeSettings | None = None
-    pretraining_samples: int = Field(0, ge=0)
-    pretraining_epochs: PositiveInt = 100
+    pretraining: PretrainingSettings | None = None
+    symmetric: bool = False
 
     @model_validator(mode="after")
     def _one_dropout_per_layer(self) -> Self:

@@ -24,7 +24,7 @@ SMALL = {
     "hybrid": {"min_quarters": 4},
     "workers": 1,
 }
-TINY_NETWORK = {"units": [3], "seeds": 2, "epochs": 15}
+TINY_NETWORK = {"units": [3], "seeds": 2, "pretraining": {"samples": 32, "epochs": 15}}
 WITH_NETWORKS = {"models": [*SMALL["models"], "lstm", "gru"], "lstm": TINY_NETWORK, "gru": TINY_NETWORK}
 
 

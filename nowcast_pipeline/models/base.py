@@ -56,9 +56,9 @@ class TrainingData:
         return np.flatnonzero(taken)
 
     def labelled_rows(self, lookback: int) -> np.ndarray:
-        """Rows with a published target and `lookback` months of panel up to them."""
+        """Rows with a published target that is no outlier, and `lookback` months of panel up to them."""
         published = self.inputs.published[0]
-        rows = np.flatnonzero(~np.isnan(published))
+        rows = np.flatnonzero(~np.isnan(published) & ~self.outliers[:, self.target])
         return rows[rows >= lookback - 1] - len(published)
 
     def labels(self, rows: np.ndarray) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""Bridge equations: the target on its own period's aggregates of imputed indicators."""
+"""Bridge equations: the target on its own period's aggregates of imputed indicators.
+
+Both sides are deviations from their means, so there is no intercept, and far ahead a bridge returns to the mean.
+"""
 
 from dataclasses import dataclass
 
@@ -15,7 +18,6 @@ AGGREGATION = {3: np.array([1, 2, 3, 2, 1]) / 3, 1: np.ones(1)}
 class Bridge:
     columns: np.ndarray
     aggregation: np.ndarray
-    intercept: float
     coefficients: np.ndarray
     linear = True
 
@@ -24,21 +26,26 @@ class Bridge:
         return len(self.aggregation)
 
     def standardised(self, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        months = windows(panel, rows, self.lookback, self.columns)
-        return self.intercept + months @ self.coefficients @ self.aggregation
+        return windows(panel, rows, self.lookback, self.columns) @ self.coefficients @ self.aggregation
 
     def predict(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
         return inputs.in_target_units(self.standardised(inputs.panel, rows), rows)
 
 
 def fit_bridge(data: TrainingData, settings: BridgeSettings) -> Bridge:
+    from scipy.optimize import lsq_linear
+
     columns, aggregation = data.columns(settings), AGGREGATION[data.months_per_period]
     rows = data.labelled_rows(len(aggregation))
     regressors = aggregation @ windows(data.inputs.panel, rows, len(aggregation), columns)[0]
-    labels = data.labels(rows)
-    centre, spread = regressors.mean(axis=0), regressors.std(axis=0)
-    design = (regressors - centre) / spread
+    labels, spread = data.labels(rows), regressors.std(axis=0)
     # The penalty grows with the number of regressors, so one value suits small and large panels.
-    penalty = settings.ridge * len(columns) * np.eye(len(columns))
-    slopes = np.linalg.lstsq(design.T @ design + penalty, design.T @ labels)[0] / spread
-    return Bridge(columns, aggregation, float(labels.mean() - centre @ slopes), slopes)
+    penalty = np.sqrt(settings.ridge * len(columns)) * np.eye(len(columns))
+    design, response = np.vstack([regressors / spread, penalty]), np.r_[labels, np.zeros(len(columns))]
+    rises = labels @ regressors >= 0
+    bounds = (
+        (np.where(rises, 0, -np.inf), np.where(rises, np.inf, 0))
+        if settings.keep_signs
+        else (-np.inf, np.inf)
+    )
+    return Bridge(columns, aggregation, lsq_linear(design, response, bounds, method="bvls").x / spread)

@@ -1,12 +1,13 @@
 """LSTM and GRU as base models: which months they read, and what they learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from nowcast_pipeline.models.base import Inputs, TrainingData, windows
 from nowcast_pipeline.models.bridge import Bridge, fit_bridge
+from nowcast_pipeline.models.dfm import simulate
 from nowcast_pipeline.models.recurrent import Architecture, Networks, Training, train
 from nowcast_pipeline.settings import NetworkSettings
 
@@ -15,11 +16,14 @@ NEARLY_CONSTANT = 0.1  # sd of the fitted values, as a share of the target's
 
 @dataclass(frozen=True)
 class NetworkForecast:
+    """The mean of one network per seed, added to a bridge equation if it learnt that equation's residual."""
+
     networks: Networks
     columns: np.ndarray
     window: int
     bridge: Bridge | None
-    spread: float
+    symmetric: bool
+    spread: float = np.nan
     linear = False
 
     @property
@@ -30,16 +34,16 @@ class NetworkForecast:
     def nearly_constant(self) -> bool:
         return self.spread < NEARLY_CONSTANT
 
+    def standardised(self, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        months = windows(panel, rows, self.window, self.columns)
+        samples = months.reshape(-1, *months.shape[2:])
+        z = self.networks.predict(samples).mean(axis=0)
+        if self.symmetric:  # mirrored data give a mirrored forecast, so ordinary data give the mean
+            z = (z - self.networks.predict(-samples).mean(axis=0)) / 2
+        return z.reshape(months.shape[:2]) + _linear_part(self.bridge, panel, rows)
+
     def predict(self, inputs: Inputs, rows: np.ndarray) -> np.ndarray:
-        months = windows(inputs.panel, rows, self.window, self.columns)
-        z = (
-            self.networks.predict(months.reshape(-1, *months.shape[2:]))
-            .mean(axis=0)
-            .reshape(months.shape[:2])
-        )
-        if self.bridge:
-            z = z + self.bridge.standardised(inputs.panel, rows)
-        return inputs.in_target_units(z, rows)
+        return inputs.in_target_units(self.standardised(inputs.panel, rows), rows)
 
 
 def fit_network(
@@ -47,19 +51,39 @@ def fit_network(
 ) -> NetworkForecast:
     columns = data.columns(settings.inputs)
     bridge = fit_bridge(data, settings.residual_of) if settings.residual_of else None
-    rows = data.labelled_rows(max(settings.window, bridge.lookback if bridge else 0))
-    samples = windows(data.inputs.panel, rows, settings.window, columns)[0]
-    labels = data.labels(rows)
-    linear_part = bridge.standardised(data.inputs.panel, rows)[0] if bridge else 0.0
+    lookback = max(settings.window, bridge.lookback if bridge else 0)
     dropout = (
         settings.dropout if isinstance(settings.dropout, tuple) else (settings.dropout,) * len(settings.units)
     )
-    networks = train(
-        Architecture(cell, settings.units, settings.activation, dropout),
-        Training(settings.learning_rate, settings.epochs, settings.validation_share, settings.weight_decay),
-        samples,
-        labels - linear_part,
-        range(settings.first_seed, settings.first_seed + settings.seeds),
+    architecture = Architecture(cell, settings.units, settings.activation, dropout)
+    seeds = range(settings.first_seed, settings.first_seed + settings.seeds)
+
+    def learn(
+        training: Training, panel: np.ndarray, rows: np.ndarray, labels: np.ndarray, start: Networks | None
+    ) -> Networks:
+        samples = windows(panel, rows, settings.window, columns)[0]
+        residuals = labels - _linear_part(bridge, panel, rows)[0]
+        return train(architecture, training, samples, residuals, seeds, start=start)
+
+    pretrained = None
+    if (lessons := settings.pretraining) and data.factor_model:
+        # The fitted factor model supplies as many labelled periods as history lacks.
+        generator = np.random.default_rng([settings.first_seed, *cell.encode()])
+        panel = simulate(data.factor_model, lessons.samples * data.months_per_period + lookback, generator)[
+            None
+        ]
+        rows = -1 - data.months_per_period * np.arange(lessons.samples)
+        training = Training(lessons.learning_rate, lessons.epochs, 0.0, settings.weight_decay)
+        pretrained = learn(training, panel, rows, panel[0, rows, data.target], None)
+
+    panel, rows = data.inputs.panel, data.labelled_rows(lookback)
+    training = Training(
+        settings.learning_rate, settings.epochs, settings.validation_share, settings.weight_decay
     )
-    spread = np.std(networks.predict(samples).mean(axis=0) + linear_part) / np.std(labels)
-    return NetworkForecast(networks, columns, settings.window, bridge, float(spread))
+    networks = learn(training, panel, rows, data.labels(rows), pretrained)
+    model = NetworkForecast(networks, columns, settings.window, bridge, settings.symmetric)
+    return replace(model, spread=float(np.std(model.standardised(panel, rows)) / np.std(data.labels(rows))))
+
+
+def _linear_part(bridge: Bridge | None, panel: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    return bridge.standardised(panel, rows) if bridge else np.zeros((len(panel), len(rows)))

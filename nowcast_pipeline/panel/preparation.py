@@ -136,7 +136,8 @@ def prepare(
     values = unscaled.apply(snapshot, last_month).values
     outliers = find_outliers(values, settings.outlier_sd) if settings.outlier_sd else unscaled.outliers
     ordinary = np.where(outliers, np.nan, values)
-    means = local_means(ordinary, settings.drift_months)
+    # Outliers stay in the mean: dropping a slump but not its slower rebound would bias it upward for years.
+    means = local_means(values, settings.drift_months)
     return replace(
         unscaled, means=means, scales=np.nanstd(ordinary - means, axis=0, ddof=1), outliers=outliers
     )
