@@ -39,7 +39,7 @@ def main() -> None:
     print("| Series | Months | Correlation of growth | STL, ms | X-13 choice, ms | X-13 factors, ms |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, rows in panel[panel["series"].isin(unadjusted)].groupby("series"):
-        values = rows["value"].asfreq("MS").to_period("M").rename(name)
+        values = pd.Series(rows["value"], name=name).asfreq("MS").to_period("M")
         stl, stl_time = timed(stl_factors, values, calendar, AHEAD)
         model, choice_time = timed(choose_x13_model, values, calendar, program)
         x13, x13_time = timed(x13_factors, values, calendar, AHEAD, model, program)

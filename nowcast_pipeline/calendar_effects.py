@@ -58,7 +58,7 @@ def _regressors(calendar: HolidayCalendar, first: pd.Period, count: int) -> np.n
     calendar.check()
     starts = pd.period_range(first, periods=count + 1).to_timestamp().to_numpy().astype("datetime64[D]")
     years = range(first.year - 1, (first + count).year + 1)
-    columns = []
+    columns: list[np.ndarray] = []
     for name in calendar.moving_holidays:
         days = _as_days([day for year in years for day in _holidays_in(calendar.country, year).get(name, [])])
         window = np.sort((days[:, None] + HOLIDAY_WINDOW).ravel())

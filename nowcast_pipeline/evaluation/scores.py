@@ -8,7 +8,7 @@ ORIGINS_TO_CUT = "origins_to_cut"
 TARGETS_TO_CUT = "targets_to_cut"
 ACTUALS = ("latest", "first_release")
 MODEL_KEYS = ["scheme", "model", "horizon"]
-MONTHS_OF_QUARTER = ("1", "2", "3")
+MONTHS_OF_QUARTER = pd.Index(["1", "2", "3"])
 SCORE_TYPES = {
     "scheme": "str",
     "model": "str",

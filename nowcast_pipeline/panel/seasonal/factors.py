@@ -44,7 +44,7 @@ class PreparedSeries:
 
 
 def prepare(values: pd.Series, calendar: HolidayCalendar, ahead: int) -> PreparedSeries:
-    per_year = 4 if values.index.freqstr.startswith("Q") else 12
+    per_year = 4 if values.index[0].freqstr.startswith("Q") else 12
     levels = values.to_numpy(dtype=float)
     observed = np.flatnonzero(np.isfinite(levels))
     if len(observed) < MIN_PERIODS_YEARS * per_year:

@@ -108,6 +108,4 @@ def _date(period: pd.Period) -> str:
 
 def _period(year: str, season: str, series: PreparedSeries) -> pd.Period:
     number = MONTH_NAMES.index(season) + 1 if season in MONTH_NAMES else int(season)
-    return pd.Period(year=int(year), month=number * 12 // series.periods_per_year, freq="M").asfreq(
-        series.periods.freq
-    )
+    return pd.Period(f"{year}Q{number}" if series.periods_per_year == 4 else f"{year}-{number:02}")
