@@ -1,7 +1,8 @@
 """One time step of Keras' LSTM and GRU (`reset_after=False`), and its derivative.
 
-`xp` is the numpy or the tensorflow module. Signals are (units, samples), so that each gate is a
-contiguous block and vector instructions run along the samples.
+`xp` holds the functions of numpy or TensorFlow. Signals are (units, samples), so that each gate is a
+contiguous block and vector instructions run along the samples. `forward` also takes a leading axis of
+seeds.
 
 A cell's gates come in groups, one per product with the hidden state. `projected` is each group's share of
 kernel times input plus bias; `recurrent` is its share of the recurrent kernel. `forward` gives the next
@@ -11,31 +12,26 @@ loss's gradient by each group's gates and by the previous state.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from types import ModuleType
 from typing import Any
 
+Namespace = Any
 Array = Any
 Arrays = Sequence[Array]
 
 
 @dataclass(frozen=True)
 class Activation:
-    apply: Callable[[ModuleType, Array], Array]
-    slope: Callable[[ModuleType, Array], Array]  # as a function of the output
+    apply: Callable[[Namespace, Array], Array]
+    slope: Callable[[Namespace, Array], Array]  # as a function of the output
 
 
-# The sigmoid goes through tanh, which is quicker than exp and cannot overflow.
+# The sigmoid goes through tanh, so a namespace needs only one quick transcendental function.
 SIGMOID = Activation(lambda xp, x: 0.5 * xp.tanh(0.5 * x) + 0.5, lambda xp, y: y * (1.0 - y))
 ACTIVATIONS = {
     "sigmoid": SIGMOID,
     "tanh": Activation(lambda xp, x: xp.tanh(x), lambda xp, y: 1.0 - y * y),
     "relu": Activation(lambda xp, x: xp.maximum(x, 0.0), lambda xp, y: xp.sign(y)),
 }
-
-
-def with_ones(xp: ModuleType, signal: Array) -> Array:
-    """The signal over the row of ones that meets a bias."""
-    return xp.concat([signal, xp.ones((1, *signal.shape[1:]), signal.dtype)], 0)
 
 
 class Lstm:
@@ -47,10 +43,10 @@ class Lstm:
 
     @staticmethod
     def forward(
-        xp: ModuleType, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
+        xp: Namespace, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
     ) -> tuple[Arrays, Arrays]:
         hidden, memory = state
-        admit, forget, candidate, emit = xp.split(projected[0] + recurrent[0] @ hidden, 4)
+        admit, forget, candidate, emit = xp.split(projected[0] + recurrent[0] @ hidden, 4, -2)
         admit, forget, emit = (SIGMOID.apply(xp, gate) for gate in (admit, forget, emit))
         candidate = activation.apply(xp, candidate)
         next_memory = forget * memory + admit * candidate
@@ -59,7 +55,7 @@ class Lstm:
 
     @staticmethod
     def backward(
-        xp: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
+        xp: Namespace, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
     ) -> tuple[Arrays, Arrays]:
         _, memory, admit, forget, candidate, emit = saved
         d_hidden, d_memory = d_state
@@ -86,21 +82,21 @@ class Gru:
 
     @staticmethod
     def forward(
-        xp: ModuleType, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
+        xp: Namespace, activation: Activation, recurrent: Arrays, projected: Arrays, state: Arrays
     ) -> tuple[Arrays, Arrays]:
         (hidden,) = state
         gates = SIGMOID.apply(xp, projected[0] + recurrent[0] @ hidden)
-        update, reset = xp.split(gates, 2)
+        update, reset = xp.split(gates, 2, -2)
         reset_hidden = reset * hidden
         candidate = activation.apply(xp, projected[1] + recurrent[1] @ reset_hidden)
         return [candidate + update * (hidden - candidate)], [hidden, reset_hidden, gates, candidate]
 
     @staticmethod
     def backward(
-        xp: ModuleType, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
+        xp: Namespace, activation: Activation, transposed: Arrays, saved: Arrays, d_state: Arrays
     ) -> tuple[Arrays, Arrays]:
         hidden, _, gates, candidate = saved
-        update, reset = xp.split(gates, 2)
+        update, reset = xp.split(gates, 2, -2)
         (d_next,) = d_state
         d_candidate = d_next * (1.0 - update) * activation.slope(xp, candidate)
         d_reset_hidden = transposed[1] @ d_candidate

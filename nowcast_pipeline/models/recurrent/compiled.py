@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from nowcast_pipeline.models.recurrent.cells import Array, Arrays, with_ones
+from nowcast_pipeline.models.recurrent.cells import Array, Arrays
 from nowcast_pipeline.models.recurrent.layout import Layout
 from nowcast_pipeline.models.recurrent.runtime import tf
 from nowcast_pipeline.models.recurrent.sweeps import (
@@ -59,7 +59,7 @@ def training_program(layout: Layout, columns: Columns, activation: str | None) -
 
     def program(first: Array, batch: Batch, noise: Arrays, controls: Controls) -> Arrays:
         validates = tf.reduce_any(batch.held_weights > 0)
-        batch = batch._replace(inputs=with_ones(tf, batch.inputs))
+        batch = batch._replace(inputs=_with_ones(batch.inputs))
         rates = [rate * batch.is_fitted for rate in tf.unstack(controls.dropout)]
 
         def epoch(done: Array, multiplier: Array, weights: Array, moments: Arrays, kept: Arrays) -> Arrays:
@@ -100,7 +100,7 @@ def _evaluate(
         # The inputs lend their ones: XLA turns a constant row into padding, which it does not vectorise.
         signal = tf.concat([outputs, batch.inputs[-1:]], 0)
 
-    last = with_ones(tf, outputs[:, -1])
+    last = _with_ones(outputs[:, -1])
     error = head @ last - batch.labels
     d_error = 2.0 * error * batch.fit_weights
     gradients = [outer_sum(d_error, last)]
@@ -119,6 +119,11 @@ def _evaluate(
 
     loss = tf.reduce_sum(error * error * batch.held_weights)
     return loss, tf.concat([tf.reshape(gradient, [-1]) for gradient in gradients], 0)
+
+
+def _with_ones(signal: Array) -> Array:
+    """The signal over the row of ones that meets a bias."""
+    return tf.concat([signal, tf.ones((1, *signal.shape[1:]))], 0)
 
 
 def _adam_step(

@@ -45,9 +45,10 @@ class Layout:
         return list(map(Layer, groups[::2], groups[1::2])), matrices[-1]
 
     def unpack(self, weights: np.ndarray) -> tuple[list[Layer], np.ndarray]:
-        """The layers and the head, as views of the vector."""
-        pieces = np.split(weights, np.cumsum(self.sizes)[:-1])
-        return self.arrange(list(map(np.reshape, pieces, self.shapes)))
+        """The layers and the head, as views of the vector or of a stack of vectors."""
+        pieces = np.split(weights, np.cumsum(self.sizes)[:-1], axis=-1)
+        shapes = [weights.shape[:-1] + shape for shape in self.shapes]
+        return self.arrange(list(map(np.reshape, pieces, shapes)))
 
     def kernel_mask(self) -> np.ndarray:
         """False for each bias, true for any other weight."""

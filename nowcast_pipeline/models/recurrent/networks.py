@@ -1,13 +1,22 @@
 """Trained networks, which predict without TensorFlow."""
 
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 
 from nowcast_pipeline.errors import ModelError
-from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Arrays, with_ones
-from nowcast_pipeline.models.recurrent.layout import Layout
+from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Arrays
+from nowcast_pipeline.models.recurrent.layout import Layer, Layout
 from nowcast_pipeline.models.recurrent.specification import Architecture
+
+
+def _tanh(values: np.ndarray) -> np.ndarray:
+    """Most of a prediction's time goes here, and numpy's float64 exp is twice as quick as its tanh."""
+    return 1.0 - 2.0 / (np.exp(2.0 * values) + 1.0)
+
+
+NUMPY = SimpleNamespace(tanh=_tanh, maximum=np.maximum, split=np.split)
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,24 +37,30 @@ class Networks:
         name = self.architecture.cell.upper()
         if inputs.ndim != 3 or inputs.shape[2] != self.features:
             raise ModelError(f"The {name} takes windows of {self.features} features, not {inputs.shape}.")
-        signals = np.ascontiguousarray(inputs.transpose(1, 2, 0), dtype=np.float64)
+        layers, head = self.layout.unpack(self.weights.astype(np.float64))
         with np.errstate(over="ignore", invalid="ignore"):
-            predictions = np.concat([self._predict_one(weights, signals) for weights in self.weights])
+            predictions = _affine(head, self._last_state(layers, inputs))[:, 0]
         if not np.isfinite(predictions).all():
             raise ModelError(
                 f"The {name}'s predictions are not finite: an input is missing or far too large."
             )
         return predictions
 
-    def _predict_one(self, weights: np.ndarray, signals: np.ndarray) -> np.ndarray:
-        layout = self.layout
-        cell, activation = CELLS[layout.cell], ACTIVATIONS[self.architecture.activation]
-        layers, head = layout.unpack(weights.astype(np.float64))
-        states: list[Arrays] = [[np.zeros((units, signals.shape[2]))] * cell.states for units in layout.units]
-        for signal in signals:
+    def _last_state(self, layers: list[Layer], inputs: np.ndarray) -> np.ndarray:
+        cell, activation = CELLS[self.architecture.cell], ACTIVATIONS[self.architecture.activation]
+        states: list[Arrays] = [
+            [np.zeros((len(self.weights), units, len(inputs)))] * cell.states
+            for units in self.architecture.units
+        ]
+        for signal in np.ascontiguousarray(inputs.transpose(1, 2, 0), dtype=np.float64):
             for depth, (kernels, recurrent) in enumerate(layers):
-                signal = with_ones(np, signal)
-                projected = [kernel @ signal for kernel in kernels]
-                states[depth], _ = cell.forward(np, activation, recurrent, projected, states[depth])
+                projected = [_affine(kernel, signal) for kernel in kernels]
+                states[depth], _ = cell.forward(NUMPY, activation, recurrent, projected, states[depth])
                 signal = states[depth][0]
-        return head @ with_ones(np, states[-1][0])
+        return signal
+
+
+def _affine(kernel: np.ndarray, signal: np.ndarray) -> np.ndarray:
+    product = kernel[..., :-1] @ signal
+    product += kernel[..., -1:]
+    return product

@@ -6,10 +6,9 @@ are (rows, steps, samples), so that every product that needs no recurrence is on
 
 from collections.abc import Callable
 from functools import cache
-from types import ModuleType
 from typing import NamedTuple
 
-from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Activation, Array, Arrays
+from nowcast_pipeline.models.recurrent.cells import ACTIVATIONS, CELLS, Activation, Array, Arrays, Namespace
 from nowcast_pipeline.models.recurrent.runtime import tf, xla
 
 
@@ -125,8 +124,8 @@ def _write(sequences: Arrays, step: Array, signals: Arrays) -> Arrays:
 
 
 def _activation_at(index: Array) -> Activation:
-    def select(functions: list[Callable[[ModuleType, Array], Array]]) -> Callable[[ModuleType, Array], Array]:
-        def selected(xp: ModuleType, values: Array) -> Array:
+    def select(functions: list[Callable[[Namespace, Array], Array]]) -> Callable[[Namespace, Array], Array]:
+        def selected(xp: Namespace, values: Array) -> Array:
             result = functions[0](xp, values)
             for position, function in enumerate(functions[1:], 1):
                 result = tf.where(index == position, function(xp, values), result)
