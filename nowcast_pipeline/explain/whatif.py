@@ -125,6 +125,7 @@ def next_releases(outlook: Outlook) -> pd.DataFrame:
     scenarios = replace(origin.target_inputs, published=published, panel=panels)
     forecasts = np.hstack([model.predict(scenarios, origin.rows(target)) for model in models.values()])
     moves = weights.combine(forecasts + origin.adjusted.target_season[origin.rows(target)])
+    moves[(columns == preparation.target) & (months == target)] = np.nan  # that release ends the nowcast
 
     specs = [preparation.specs[column] for column in columns]
     last, own_expected = _in_own_units(origin, names, months, expected)
