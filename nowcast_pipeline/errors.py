@@ -25,7 +25,7 @@ class StoreError(NowcastError):
     """The home folder cannot be read or written."""
 
 
-def one_line(error: NowcastError | OSError) -> str:
+def one_line(error: Exception) -> str:
     """An error as the user reads it. The system's own, such as a full disk, name their file."""
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror

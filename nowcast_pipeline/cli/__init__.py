@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from nowcast_pipeline.cli import data, running, starting, tuning
+from nowcast_pipeline.cli import data, desk, running, starting, tuning
 from nowcast_pipeline.cli.common import say
 from nowcast_pipeline.errors import NowcastError, one_line
 
@@ -21,6 +21,10 @@ for command in (
     running.refresh,
     data.fetch,
     data.import_,
+    desk.explain,
+    desk.whatif,
+    desk.report,
+    desk.export,
     data.sql,
     running.ui,
     tuning.tune,
@@ -31,9 +35,10 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from importlib.metadata import distributions
 
-        typer.echo(f"nowcast-pipeline {version('nowcast-pipeline')}")
+        versions = (found.version for found in distributions(name="nowcast-pipeline"))
+        typer.echo(f"nowcast-pipeline {next(versions, '(a checkout that is not installed)')}")
         raise typer.Exit
 
 

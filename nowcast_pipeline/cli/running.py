@@ -38,16 +38,22 @@ def run(
     """Ingest, backfill, score and report. The home remembers the source and the settings."""
     from nowcast_pipeline.reporting.terminal import print_scorecard
     from nowcast_pipeline.settings import read_config
-    from nowcast_pipeline.study.preparing import prepare_run
+    from nowcast_pipeline.study.preparing import forgetting_on_failure, prepare_run
 
     changes = read_config(config) if config else None
     located = Home.locate(home, demo=demo or (not data and (changes or {}).get("source") == "demo"))
-    with _reporting_failure(located):
+    with _reporting_failure(located), forgetting_on_failure(located):
         study = prepare_run(
             located, say, demo=demo, data=data or [], preset=preset, config=changes, start=start, end=end
         )
         warnings = _launch(study, refresh=False)
     console = plain_console()
+    if study.settings.paper_tables:
+        from nowcast_pipeline.reporting.paper import paper_folder, study_tables
+
+        for table in study_tables(study):
+            console.print(table, "")
+        console.print(f"The paper's tables, as CSV and LaTeX: {paper_folder(study)}\n")
     print_scorecard(console, study)
     _print_ending(study, warnings)
 
@@ -110,6 +116,6 @@ def _print_ending(study: "Study", warnings: list[str]) -> None:
     print_nowcast(console, outlook(study))
     print_warnings(console, warnings)
     option = "" if home == Home.locate_current() else f" --home {shlex.quote(str(home.path))}"
-    console.print(f"Report   {home.reports}")
+    console.print(f"Report   {home.reports / 'latest.html'}")
     console.print(f'Tables   {home.database}, or nowcast sql "FROM forecasts"{option}')
     console.print(f"Dagster  nowcast ui{option}")

@@ -7,13 +7,12 @@ from typing import Any
 
 import dagster as dg
 
+from nowcast_pipeline.errors import NowcastError
 from nowcast_pipeline.orchestration import checks
 from nowcast_pipeline.orchestration.partitions import partition_key
 from nowcast_pipeline.orchestration.resources import RESOURCE, Session
 from nowcast_pipeline.orchestration.summaries import ByCell, Metadata
 from nowcast_pipeline.study.study import Filled
-
-warnings.filterwarnings("ignore", "Parameter `backfill_policy`", dg.BetaWarning)
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,10 @@ def declare(
 ) -> dg.AssetsDefinition:
     """`work` takes the session, and the launchpad's values where `options` hold a `config_schema`."""
 
-    @dg.asset(
-        name=name,
-        check_specs=checks.specs(name, check_names),
-        required_resource_keys={RESOURCE},
-        # Without this on every asset, partitioned or not, Dagster's command line refuses a range.
-        backfill_policy=dg.BackfillPolicy.single_run(),
-        **options,
-    )
     def materialize(context: dg.AssetExecutionContext) -> Iterator[dg.MaterializeResult]:
         session: Session = getattr(context.resources, RESOURCE)
         with session.step(name):
-            outcome = work(session, **(context.op_config or {}))
+            outcome = work(session, **(context.op_execution_context.op_config or {}))
             if isinstance(outcome, Skipped):
                 context.log.info(outcome.reason)
                 return
@@ -62,10 +53,20 @@ def declare(
         results = [checks.result(check, outcome.problems.get(check, [])) for check in check_names]
         for failed in results:
             if not failed.passed and failed.severity == dg.AssetCheckSeverity.ERROR:
-                session.fail(f"Check {failed.check_name} of {name} failed: {failed.description}")
+                session.fail(
+                    NowcastError(f"Check {failed.check_name} of {name} failed: {failed.description}")
+                )
         yield dg.MaterializeResult(metadata=metadata, check_results=results)
 
-    return materialize
+    with warnings.catch_warnings(action="ignore", category=dg.BetaWarning):
+        return dg.asset(
+            name=name,
+            check_specs=checks.specs(name, check_names),
+            required_resource_keys={RESOURCE},
+            # Without this on every asset, partitioned or not, Dagster's command line refuses a range.
+            backfill_policy=dg.BackfillPolicy.single_run(),
+            **options,
+        )(materialize)
 
 
 def _record_cells(

@@ -95,6 +95,8 @@ class HomeStorage(DagsterSqliteStorage):
 
     @classmethod
     def from_config_value(cls, inst_data: ConfigurableClassData, config_value: Mapping[str, Any]) -> Any:
+        # `dg` logs its own use whatever dagster.yaml says, and the servers would upload that log.
+        os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
         home = Home.locate_current(config_value.get("home"))
         own = _own_settings(home)
         if RIVALS["storage"] & own.keys() and own.get("storage") != DEFAULTS["storage"]:

@@ -12,12 +12,12 @@ import dagster as dg
 import sqlalchemy
 import yaml
 
-from nowcast_pipeline.errors import NowcastError, StoreError
+from nowcast_pipeline.errors import StoreError
 from nowcast_pipeline.orchestration.building import build_definitions
 from nowcast_pipeline.orchestration.instance import CODE_LOCATION, dagster_home, open_instance
 from nowcast_pipeline.orchestration.liveness import alive, close_dead_runs
 from nowcast_pipeline.orchestration.partitions import range_tags
-from nowcast_pipeline.orchestration.resources import REFRESH_JOB, RESOURCE
+from nowcast_pipeline.orchestration.resources import REFRESH_JOB, RESOURCE, Command
 from nowcast_pipeline.orchestration.schedules import MAIN_JOB
 from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
@@ -26,9 +26,8 @@ from nowcast_pipeline.study.study import Study
 
 def launch(study: Study, say: Callable[[str], None], *, refresh: bool = False) -> list[str]:
     """Run the main job over an ingested study's span, or a refresh. Return the warnings of its checks."""
-    job = build_definitions(study.home, prepared=study, say=say).resolve_job_def(
-        REFRESH_JOB if refresh else MAIN_JOB
-    )
+    command = Command(study, say)
+    job = build_definitions(study.home, command).resolve_job_def(REFRESH_JOB if refresh else MAIN_JOB)
     settings = json.loads(json.dumps(study.choices, default=str))
     config = {
         "resources": {RESOURCE: {"config": {"settings": settings, "catch_up": True}}},
@@ -47,32 +46,25 @@ def launch(study: Study, say: Callable[[str], None], *, refresh: bool = False) -
     except (sqlalchemy.exc.DBAPIError, sqlite3.Error) as error:
         cause = getattr(error, "orig", error)
         raise StoreError(f"Cannot write Dagster's history in {study.home.dagster}: {cause}") from None
-    failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     if not result.success:
-        _raise_failure(result, [check for check in failed if check.severity == dg.AssetCheckSeverity.ERROR])
+        raise command.errors[0] if command.errors else _dagsters_own_failure(result)
+    failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
     return [
         f"{check.asset_key.to_user_string()}, {check.check_name}: {check.description}" for check in failed
     ]
 
 
-def _raise_failure(result: dg.ExecuteInProcessResult, blocking: list[dg.AssetCheckEvaluation]) -> NoReturn:
-    for check in blocking:
-        raise NowcastError(
-            f"Check {check.check_name} of {check.asset_key.to_user_string()} failed: {check.description}"
-        )
+def _dagsters_own_failure(result: dg.ExecuteInProcessResult) -> BaseException:
     for event in result.all_events:
-        if event.is_step_failure and event.step_failure_data.user_failure_data:
-            raise NowcastError(event.step_failure_data.user_failure_data.description)
         if error := getattr(event.event_specific_data, "error", None):
             while error.cause:
                 error = error.cause
             if error.cls_name in ("KeyboardInterrupt", "DagsterExecutionInterruptedError"):
-                raise KeyboardInterrupt
-            raise NowcastError(
-                f"{event.step_key or 'The run'} failed: {error.message.strip().splitlines()[0]}. "
-                f"`nowcast ui` has the details of run {result.run_id[:8]}"
+                return KeyboardInterrupt()
+            return StoreError(
+                f"Dagster's run {result.run_id[:8]} failed: {error.message.strip().splitlines()[0]}"
             )
-    raise NowcastError(f"Run {result.run_id[:8]} was cancelled")
+    return StoreError(f"Dagster's run {result.run_id[:8]} was cancelled")
 
 
 def serve(home: Home, port: int) -> NoReturn:

@@ -41,6 +41,15 @@ CONFIG = {
 }
 
 
+@dataclass(frozen=True)
+class Command:
+    """A `nowcast` command that hosts the run. It has ingested already, to know which partitions to ask for."""
+
+    study: Study
+    say: Callable[[str], None]
+    errors: list[Exception] = field(default_factory=list)
+
+
 @dataclass
 class Session:
     """The settings are read once, so a run keeps them whatever another command remembers meanwhile."""
@@ -49,8 +58,8 @@ class Session:
     run: dg.DagsterRun
     config: Mapping[str, Any]
     say: Callable[[str], None]
-    prepared: Study | None = None
-    failures: list[str] = field(default_factory=list)
+    command: Command | None
+    failed: bool = False
 
     @property
     def refreshing(self) -> bool:
@@ -62,8 +71,8 @@ class Session:
 
     @cached_property
     def study(self) -> Study:
-        if self.prepared:
-            return self.prepared
+        if self.command:
+            return self.command.study
         choices = merged(
             with_study(remembered(self.home), self.config["preset"], None), self.config["settings"]
         )
@@ -72,8 +81,7 @@ class Session:
         return study
 
     def ingest(self) -> None:
-        """A command has already done this: it needs the data to know which partitions to ask for."""
-        if not self.prepared:
+        if not self.command:
             self.study = ingest(self.study, self.say)
 
     @cached_property
@@ -116,30 +124,31 @@ class Session:
         cut.settings = study.settings.model_copy(update={"start": cut.span[0].label, "end": last.label})
         return cut
 
-    def fail(self, message: str) -> None:
+    def fail(self, error: Exception) -> None:
         """The webhook hears of a run's first failure only. A command tells it by itself."""
-        if not self.failures and not self.prepared:
-            notify_failure(self.home, message, self.say)
-        self.failures.append(message)
+        if self.command:
+            self.command.errors.append(error)
+        elif not self.failed:
+            notify_failure(self.home, one_line(error), self.say)
+        self.failed = True
 
     @contextmanager
     def step(self, name: str) -> Iterator[None]:
         """Around an asset's work: errors that are the user's to act on become one line."""
         try:
+            self.requested  # noqa: B018  (a faulty range stops the first step, before any download)
             self.study.progress(f"asset {name}", 0, 1)
             yield
             self.study.progress(f"asset {name}", 1, 1)
         except (NowcastError, OSError) as error:
-            self.fail(one_line(error))
+            self.fail(error)
             raise dg.Failure(one_line(error), allow_retries=False) from None
         except Exception as error:
-            self.fail(f"{name}: {error!r}")
+            self.fail(NowcastError(f"{name} failed: {error!r}. `nowcast ui` shows run {self.run.run_id[:8]}"))
             raise
 
 
-def study_resource(
-    home: Home, prepared: Study | None, say: Callable[[str], None] | None
-) -> dg.ResourceDefinition:
+def study_resource(home: Home, command: Command | None) -> dg.ResourceDefinition:
     @dg.resource(config_schema=CONFIG, description=f"The study in {home.path}")
     def session(context: dg.InitResourceContext) -> Iterator[Session]:
         run, instance, log = context.run, context.instance, context.log
@@ -147,11 +156,11 @@ def study_resource(
 
         def tell(message: str) -> None:
             log.info(message)
-            if say:
-                say(message)
+            if command:
+                command.say(message)
 
         with alive(home, run.run_id):
             close_dead_runs(home, instance)
-            yield Session(home, run, context.resource_config, tell, prepared)
+            yield Session(home, run, context.resource_config, tell, command)
 
     return session

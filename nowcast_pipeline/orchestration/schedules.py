@@ -25,11 +25,11 @@ refresh_job = dg.define_asset_job(
 )
 
 
-def refresh_schedule(settings: Settings, cron: str) -> dg.ScheduleDefinition:
+def refresh_schedule(settings: Settings) -> dg.ScheduleDefinition:
     @dg.schedule(
         name="refresh_schedule",
         job=refresh_job,
-        cron_schedule=cron,
+        cron_schedule=REFRESH_CRON,
         execution_timezone=settings.timezone,
         description="Refreshes on the 10th, the 20th and the last day of each month.",
     )

@@ -1,15 +1,22 @@
 """The assets of the study as a whole: its data, scores, report and publications."""
 
+from dataclasses import asdict
+from datetime import date
 from functools import partial
+from typing import Any
 
 import dagster as dg
+import pandas as pd
 
+from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.orchestration import checks
 from nowcast_pipeline.orchestration.cell_assets import HYBRID
 from nowcast_pipeline.orchestration.declaring import Outcome, Skipped, declare
 from nowcast_pipeline.orchestration.resources import Session
 from nowcast_pipeline.orchestration.summaries import (
     Metadata,
+    as_printed,
+    chart,
     markdown_table,
     series_table,
     table_definition,
@@ -22,10 +29,27 @@ from nowcast_pipeline.study.scoring import store_scores
 from nowcast_pipeline.study.webhook import notify_moves
 
 PUBLISHED = "published"
+TUNING_CONFIG = {
+    "before": dg.Field(
+        str, is_required=False, description="Use only data known before this day: YYYY-MM-DD."
+    ),
+    "models": dg.Field(
+        [str], is_required=False, description="lstm, gru or both. Default: the study's networks."
+    ),
+    "trials": dg.Field(int, is_required=False, description="Trials for each network."),
+    "minutes": dg.Field(float, is_required=False, description="Stop after so many minutes."),
+    "grid": dg.Field(bool, is_required=False, description="Walk the grid in order, with no sampler."),
+}
 
 
 def study_assets(settings: Settings) -> list[dg.AssetsDefinition]:
     output = partial(declare, group_name="outputs")
+    paper = output(
+        "paper_tables",
+        _paper_tables,
+        deps=["scores"],
+        description="The paper's Tables 3 to 8, as CSV and LaTeX.",
+    )
     return [
         declare(
             "raw_series",
@@ -61,6 +85,17 @@ def study_assets(settings: Settings) -> list[dg.AssetsDefinition]:
             description="Today's nowcast, added to a record that nothing rewrites. A backfill publishes nothing.",
             metadata=table_definition(PUBLISHED),
         ),
+        *([paper] if settings.paper_tables else []),
+        declare(
+            "tuning",
+            _tuning,
+            deps=["raw_series"],
+            group_name="research",
+            config_schema=TUNING_CONFIG,
+            output_required=False,
+            description="A search for the networks' settings. It runs only once the launchpad gives `before`, "
+            "and writes a settings file without changing the home's.",
+        ),
     ]
 
 
@@ -87,8 +122,43 @@ def _scores(session: Session) -> Outcome:
 
 
 def _report(session: Session) -> Outcome:
+    from nowcast_pipeline.reporting.charts import headline_chart_png
+    from nowcast_pipeline.reporting.report import write_report
+
     study = session.filled_study
-    return Outcome(_headline(outlook(study)))
+    files = {"report": dg.MetadataValue.path(write_report(study)), "chart": chart(headline_chart_png(study))}
+    return Outcome(_headline(outlook(study)) | files)
+
+
+def _paper_tables(session: Session) -> Outcome:
+    from nowcast_pipeline.reporting.paper import paper_folder, paper_results
+
+    study = session.filled_study
+    tables = {table.name: as_printed(table) for table in paper_results(study)}
+    return Outcome({"folder": dg.MetadataValue.path(paper_folder(study)), **tables})
+
+
+def _tuning(session: Session, before: str | None = None, **limits: Any) -> Outcome | Skipped:
+    if before is None:
+        return Skipped("No search was started: give `before` in the launchpad, or use `nowcast tune`.")
+    from nowcast_pipeline.study.tuning import tune
+
+    try:
+        day = date.fromisoformat(before)
+    except ValueError:
+        raise InputError(f"before: '{before}' is not a day such as 2015-01-01") from None
+    found = tune(session.study, day, **limits)
+    best = [
+        {"model": name, "rmse": trial.rmse, **asdict(trial.candidate)} for name, trial in found.best.items()
+    ]
+    return Outcome(
+        {
+            "settings file": dg.MetadataValue.path(found.settings_file),
+            "trials": len(found.trials),
+            "trials trained in the run": found.trained,
+            "best": markdown_table(pd.DataFrame(best)),
+        }
+    )
 
 
 def _published(session: Session) -> Outcome | Skipped:
@@ -100,10 +170,8 @@ def _published(session: Session) -> Outcome | Skipped:
 
 
 def _headline(current: Outlook) -> Metadata:
-    table = current.table
-    nowcast = table.loc[(table["model"] == "hybrid") & (table["horizon"] >= 0), "forecast"].iloc[0]
     return {
         "headline": headline(current),
-        "nowcast": float(nowcast),
+        "nowcast": current.combinations[current.nowcast_position].forecast,
         "forecasts": markdown_table(nowcast_rows(current)),
     }

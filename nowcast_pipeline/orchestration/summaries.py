@@ -1,6 +1,7 @@
 """What the assets show in Dagster's UI."""
 
 import base64
+import io
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import dagster as dg
 import pandas as pd
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
+from rich.console import Console, RenderableType
 
 from nowcast_pipeline.store.schemas import TABLES
 from nowcast_pipeline.study.cells import Cell
@@ -35,6 +37,12 @@ def _as_text(value: object) -> str:
     if isinstance(value, float):
         return "" if pd.isna(value) else f"{value:.3f}"
     return "".join(f"\\{sign}" if sign in "\\`*_[]<>|!&" else sign for sign in " ".join(str(value).split()))
+
+
+def as_printed(table: RenderableType) -> dg.MetadataValue:
+    text = io.StringIO()
+    Console(file=text, width=160, color_system=None).print(table)
+    return dg.MetadataValue.md(f"```\n{text.getvalue()}```")
 
 
 def chart(png: bytes) -> dg.MetadataValue:

@@ -61,7 +61,7 @@ def nowcast_rows(current: Outlook) -> pd.DataFrame:
 
 def headline(current: Outlook) -> str:
     study, rows = current.study, nowcast_rows(current)
-    row, spec = rows[rows["horizon"] != "backcast"].iloc[0], study.catalogue[study.settings.target]
+    row, spec = rows.iloc[current.nowcast_position], study.catalogue[study.settings.target]
     unit = f" {spec.unit}" if spec.unit and spec.transform == "level" else ""
     basis = study.provenance.basis(current.origin.as_of)
     return f"{spec.title()}, {row['period']}: {row['hybrid']}{unit} as of {current.origin.as_of} ({basis})"

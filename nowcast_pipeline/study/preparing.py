@@ -1,10 +1,11 @@
 """From a command's options to an ingested study. The home remembers only what proved usable."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.errors import InputError, ModelError, SettingsError
 from nowcast_pipeline.periods import parse_month, period_label
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study.configuration import (
@@ -50,6 +51,22 @@ def prepare_run(
     require_start(study)
     remember(home, choices)
     return study
+
+
+@contextmanager
+def forgetting_on_failure(home: Home) -> Iterator[None]:
+    """Settings are remembered early, so that a killed run resumes, and taken back if the models refuse them."""
+    earlier, shown = remembered(home), home.current_experiment
+    try:
+        yield
+    except (InputError, ModelError, SettingsError):
+        if (choices := remembered(home)) != earlier:
+            remember(
+                home, earlier | {key: choices[key] for key in ("source", "data", "labels") if key in choices}
+            )
+            if shown:
+                home.show_experiment(shown)
+        raise
 
 
 def prepare_refresh(home: Home, say: Say) -> Study:
