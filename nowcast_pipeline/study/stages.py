@@ -69,9 +69,11 @@ def _imputed_rows(origin: Origin, provenance: Provenance) -> Rows:
     cell, inputs = _cell(origin, provenance), origin.target_inputs
     latent = origin.smoothed.monthly[:, origin.fit.preparation.target]
     length = origin.months_per_period
+    # A quarter's weights centre two months before its end, so that is where its mean belongs.
+    means = inputs.mean.take(np.arange(len(latent)) + length - 1, mode="clip")
     path = {
         "date": _first_days(origin.fit.preparation.first_month + np.arange(len(latent))),
-        "value": inputs.mean / length + length * inputs.scale * latent,
+        "value": means / length + length * inputs.scale * latent,
     }
     return {
         "imputed_panel": make_rows("imputed_panel", cell | panel_columns(origin, origin.smoothed.panel)),

@@ -19,7 +19,7 @@ lstm: &network
   window: 6
   units: [8]
   seeds: 4
-  weight_decay: 0.01
+  weight_decay: 0.03
   residual_of: *activity
   pretraining: {samples: 1024, epochs: 60, learning_rate: 0.02}
   epochs: 10

@@ -1,0 +1,128 @@
+"""Bridges, weights, bands and scaling against independent calculations."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import integrate, optimize, stats
+
+from nowcast_pipeline.catalogue import SeriesSpec
+from nowcast_pipeline.evaluation.bands import band_columns, crps, error_scale, score_bands, wilson_interval
+from nowcast_pipeline.models.base import Inputs, TrainingData
+from nowcast_pipeline.models.bridge import fit_bridge
+from nowcast_pipeline.models.hybrid import convex_weights, least_squares
+from nowcast_pipeline.models.network import fit_network
+from nowcast_pipeline.panel.scaling import find_outliers, local_means
+from nowcast_pipeline.panel.transforms import transform
+from nowcast_pipeline.settings import BridgeSettings, NetworkSettings
+
+
+def quarterly_data(rng, coefficients, noise=0.0):
+    """A target that is exactly the quarterly growth of a mix of monthly levels."""
+    growth = rng.normal(size=(240, len(coefficients)))
+    levels = pd.Series((growth @ coefficients).cumsum()).rolling(3).mean()
+    published = np.where(np.arange(240) % 3 == 2, levels.diff(3) + noise * rng.normal(size=240), np.nan)
+    panel = np.column_stack([np.zeros(240), growth])
+    names = ["target", *(f"x{number}" for number in range(len(coefficients)))]
+    inputs = Inputs(published[None], panel[None], np.zeros(240), 1.0)
+    return TrainingData(inputs, names, ["activity"] * len(names), 0, 3, np.zeros(panel.shape, bool), None)
+
+
+def test_a_bridge_recovers_the_mix_and_ignores_an_outlying_quarter():
+    data = quarterly_data(np.random.default_rng(0), [0.5, -0.3, 0.2])
+    data.inputs.published[0, 101], data.outliers[101, 0] = 50, True
+    assert_allclose(
+        fit_bridge(data, BridgeSettings(keep_signs=True)).coefficients, [0.5, -0.3, 0.2], atol=1e-10
+    )
+
+
+def test_a_network_that_learnt_nothing_is_nearly_constant():
+    data = quarterly_data(np.random.default_rng(0), [0.5, -0.3, 0.2], noise=0.1)
+    assert not fit_network(data, "gru", NetworkSettings(epochs=150)).nearly_constant
+    assert fit_network(data, "gru", NetworkSettings(epochs=150, weight_decay=50)).nearly_constant
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_convex_weights_are_the_constrained_optimum_shrunk_toward_equal(seed):
+    rng = np.random.default_rng(seed)
+    errors = rng.uniform(-1, 1, (30, 1)) + rng.uniform(0.9, 1, (30, 4)) * rng.choice([-1, 1], (30, 4)) * [
+        1,
+        1,
+        1.2,
+        2,
+    ]
+    best = optimize.minimize(
+        lambda weights: np.mean((errors @ weights) ** 2),
+        np.full(4, 0.25),
+        bounds=[(0, 1)] * 4,
+        constraints={"type": "eq", "fun": lambda weights: weights.sum() - 1},
+        tol=1e-12,
+    ).x
+    assert_allclose(convex_weights(errors, np.ones(30), 10), 0.75 * best + 0.25 / 4, atol=1e-5)
+
+
+def test_least_squares_recovers_planted_coefficients():
+    forecasts = np.random.default_rng(0).normal(size=(20, 3))
+    intercept, coefficients = least_squares(forecasts, 0.4 + forecasts @ [1.5, -0.5, 0])
+    assert_allclose([intercept, *coefficients], [0.4, 1.5, -0.5, 0], atol=1e-10)
+
+
+def test_the_error_scale_is_the_maximum_likelihood_one():
+    errors = 0.4 * np.random.default_rng(0).standard_t(5, 60)
+    assert error_scale(errors, np.ones(60), 5) == pytest.approx(
+        stats.t.fit(errors, f0=5, floc=0)[2], abs=1e-3
+    )
+
+
+def test_bands_and_crps_follow_the_t_distribution():
+    law, columns = stats.t(5, 0.3, 0.5), band_columns(np.array([0.3]), np.array([0.5]), 5)
+    assert_allclose([columns["lower_68"], columns["upper_90"]], [[law.ppf(0.16)], [law.ppf(0.95)]])
+    assert_allclose(columns["chance_negative"], law.cdf(0))
+    below = integrate.quad(lambda x: law.cdf(x) ** 2, -np.inf, 1.1)[0]
+    above = integrate.quad(lambda x: law.sf(x) ** 2, 1.1, np.inf)[0]
+    assert_allclose(crps(np.array([0.8]), np.array([0.5]), 5), below + above)
+
+
+def test_coverage_counts_periods_not_forecasts():
+    bands = pd.DataFrame(
+        {"target": np.repeat(["2020Q1", "2020Q2"], 3), "outcome": np.repeat([0.1, 9], 3)}
+    ).assign(
+        scheme="recursive",
+        horizon=0,
+        vintage=["beginning", "middle", "end"] * 2,
+        actual="latest",
+        sample="all",
+    )
+    bands = bands.assign(forecast=0.0, scale=1.0, **band_columns(np.zeros(6), np.ones(6), 5))
+    pooled = score_bands(bands, 5).query("vintage == 'all' and level == 90").iloc[0]
+    assert (pooled["n"], pooled["coverage"]) == (2, 0.5)
+    expected = stats.binomtest(17, 24).proportion_ci(method="wilson")
+    assert_allclose(wilson_interval(np.array(17 / 24), np.array(24)), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("chain", "expected"),
+    [
+        ("level", lambda x: x),
+        ("log", np.log),
+        ("diff", lambda x: x.diff()),
+        ("dlog", lambda x: 100 * np.log(x).diff()),
+        ("pct|diff", lambda x: 100 * (x / x.shift() - 1).diff()),
+        ("log|diff|diff", lambda x: np.log(x).diff().diff()),
+    ],
+)
+@pytest.mark.parametrize("frequency", ["M", "Q"])
+def test_transforms_chain_at_each_series_own_frequency(chain, expected, frequency):
+    spec = SeriesSpec(name="X", frequency=frequency, transform=chain, release_days=0)
+    series, step = pd.Series(np.random.default_rng(0).uniform(1, 2, 12)), spec.months_per_period
+    grid = np.full((12 * step, 1), np.nan)
+    grid[step - 1 :: step, 0] = series
+    assert_allclose(transform(grid, [spec], 24_000)[step - 1 :: step, 0], expected(series))
+
+
+def test_the_drifting_mean_is_a_kernel_average_and_outliers_are_found_from_the_data():
+    values = np.random.default_rng(0).normal(size=(80, 1))
+    values[[3, 40, 79]], values[20] = np.nan, 12
+    weights = np.clip(1 - ((np.arange(80) - 78) / 30) ** 2, 0, None) ** 2 * ~np.isnan(values[:, 0])
+    assert_allclose(local_means(values, 30)[78:, 0], np.average(np.nan_to_num(values[:, 0]), weights=weights))
+    assert np.flatnonzero(find_outliers(values, 4)).tolist() == [20]

@@ -1,0 +1,44 @@
+import pytest
+
+from nowcast_pipeline.errors import SettingsError, StoreError
+from nowcast_pipeline.settings import read_config
+from nowcast_pipeline.store.home import Home
+from nowcast_pipeline.study.configuration import checked_settings
+
+
+def settings_from(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(text, encoding="utf-8")
+    return checked_settings(read_config(tmp_path / "mine.yaml"))
+
+
+def test_a_file_overrides_only_what_it_names_and_its_paths_are_its_own(tmp_path):
+    settings = settings_from(
+        tmp_path, "\ufeffpreset: paper\r\nlstm: {epochs: 7}\r\ndata: in.csv\r\nend: 2020-1\r\n"
+    )
+    assert (settings.lstm.epochs, settings.lstm.units, settings.gru.epochs) == (7, (8, 21), 100)
+    assert (settings.data, settings.end) == ((tmp_path / "in.csv",), "2020-01")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("lstm: {epoch: 7}", r"mine\.yaml: lstm\.epoch: no such setting"),
+        ("first_cell: soon", "first_cell: 'soon' is not a month"),
+        ("timezone: Seoul", "timezone: 'Seoul' is not a time zone"),
+        ("preset: best", "preset 'best' is not one of default, paper"),
+        ("gru: {units: [4], dropout: [0.1, 0.2]}", "gru: dropout has 2 rates for 1 layers"),
+        ("models: [dfm, arima]", "'models': arima is not one of"),
+        ("models: [mean]", "leaves the hybrid none"),
+        ("- a\n- b", "must hold 'setting: value' lines"),
+        ("lstm: {", "not valid YAML"),
+    ],
+)
+def test_a_bad_setting_is_named(tmp_path, text, message):
+    with pytest.raises(SettingsError, match=message):
+        settings_from(tmp_path, text)
+
+
+def test_a_home_of_a_later_format_is_refused(tmp_path):
+    (tmp_path / "FORMAT").write_text("2\n")
+    with pytest.raises(StoreError, match="store format 2"):
+        Home.locate(tmp_path)
