@@ -17,6 +17,7 @@ Outcome = TypeVar("Outcome")
 INLINE_TASKS = 2  # so few are done sooner than workers start
 DEFAULT_MAX_WORKERS = 8  # each worker that trains a network holds its own TensorFlow
 WORKER_IDLE_SECONDS = 600
+WORKER_GROWTH_BYTES = 1_500_000_000
 
 
 def run_tasks(
@@ -58,7 +59,7 @@ def _on_processes(work: Callable[[Task], Outcome], tasks: Sequence[Task], worker
     executor = get_reusable_executor(
         workers,
         timeout=WORKER_IDLE_SECONDS,
-        initializer=_stop_with_parent,
+        initializer=_start_worker,
         initargs=(os.getpid(),),
         env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
     )
@@ -72,7 +73,12 @@ def _on_processes(work: Callable[[Task], Outcome], tasks: Sequence[Task], worker
             future.cancel()
 
 
-def _stop_with_parent(parent: int) -> None:
+def _start_worker(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
+    # loky takes a growth of 300 MB for a leak, and would replace each worker that loads TensorFlow.
+    process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
+
     def watch() -> None:
         while os.getppid() == parent:
             time.sleep(0.5)
