@@ -222,9 +222,14 @@ def test_a_monthly_seasonal_target_is_forecast_as_published(tmp_path):
     panel = small_panel()
     prices = panel["series"] == "CPI"
     panel.loc[prices, "value"] *= 1 + 0.05 * (panel.loc[prices, "date"].dt.month == 3)
-    hybrid = outlook(small_study(tmp_path, panel, target="CPI", first_cell="2010-10"), CELL.as_of).table[:4]
-    assert hybrid["target"].tolist() == ["2011-02", "2011-03", "2011-04", "2011-05"]
-    assert_allclose(hybrid["forecast"], [0, 5, -5, 0], atol=1)
+    plain, planted = (
+        outlook(small_study(tmp_path / name, data, target="CPI", first_cell="2010-10"), CELL.as_of).table[:4]
+        for name, data in (("plain", small_panel()), ("planted", panel))
+    )
+    assert planted["target"].tolist() == ["2011-02", "2011-03", "2011-04", "2011-05"]
+    assert_allclose(
+        planted["forecast"] - plain["forecast"], 100 * np.log(1.05) * np.array([0, 1, -1, 0]), atol=0.3
+    )
 
 
 @pytest.mark.parametrize(

@@ -47,8 +47,9 @@ class NetworkForecast:
 
 
 def fit_network(
-    data: TrainingData, cell: Literal["lstm", "gru"], settings: NetworkSettings
+    data: TrainingData, cell: Literal["lstm", "gru"], settings: NetworkSettings, *, one_off: bool = False
 ) -> NetworkForecast:
+    """`one_off` suits a search: it trains a little slower but compiles nothing for this architecture alone."""
     columns = data.columns(settings.inputs)
     bridge = fit_bridge(data, settings.residual_of) if settings.residual_of else None
     lookback = max(settings.window, bridge.lookback if bridge else 0)
@@ -63,7 +64,7 @@ def fit_network(
     ) -> Networks:
         samples = windows(panel, rows, settings.window, columns)[0]
         residuals = labels - _linear_part(bridge, panel, rows)[0]
-        return train(architecture, training, samples, residuals, seeds, start=start)
+        return train(architecture, training, samples, residuals, seeds, start=start, one_off=one_off)
 
     pretrained = None
     if (lessons := settings.pretraining) and data.factor_model:
