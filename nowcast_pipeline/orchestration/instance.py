@@ -122,11 +122,12 @@ def _create_databases(folder: Path) -> None:
 class KeptOpenEventLog(SqliteEventLogStorage):
     """Dagster's event log in the same files, on connections that stay open.
 
-    The stock class builds an engine, compiles its SQL and syncs the disk twice for each event.
+    For each event, the stock class builds three engines, inspects the schema, compiles its SQL and syncs the disk.
     """
 
     def __init__(self, base_dir: str) -> None:
         self._engines: OrderedDict[str, sqlalchemy.Engine] = OrderedDict()
+        self._known: set[str] = set()  # tables and columns that were seen to exist
         super().__init__(base_dir)
 
     @contextmanager
@@ -151,6 +152,16 @@ class KeptOpenEventLog(SqliteEventLogStorage):
                 self._engines.popitem(last=False)[1].dispose()
         self._engines.move_to_end(shard)
         return self._engines[shard]
+
+    def has_table(self, table_name: str) -> bool:
+        if table_name not in self._known and super().has_table(table_name):
+            self._known.add(table_name)
+        return table_name in self._known
+
+    def _has_asset_key_col_on_connection(self, conn: sqlalchemy.Connection, column_name: str) -> bool:
+        if column_name not in self._known and super()._has_asset_key_col_on_connection(conn, column_name):
+            self._known.add(column_name)
+        return column_name in self._known
 
     def store_event(self, event: EventLogEntry) -> None:
         super().store_event(event)

@@ -1,6 +1,7 @@
 """Cells as Dagster partitions, with keys such as `2015-01-01|beginning`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import dagster as dg
 
@@ -13,11 +14,26 @@ PARTITION_TAG = "dagster/partition"
 RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_range_end")
 
 
+class CellPartitions(dg.MultiPartitionsDefinition):
+    """Dagster lists a run's whole range to accept each partition's metadata, so the last listing is kept."""
+
+    _listed: tuple[dg.PartitionKeyRange, Sequence[str]] | None = None
+
+    def get_partition_keys_in_range(
+        self, partition_key_range: dg.PartitionKeyRange, dynamic_partitions_store: Any = None
+    ) -> Sequence[str]:
+        listed = self._listed
+        if not listed or listed[0] != partition_key_range:
+            keys = super().get_partition_keys_in_range(partition_key_range)
+            listed = self._listed = partition_key_range, keys
+        return list(listed[1])
+
+
 def cell_partitions(settings: Settings) -> dg.MultiPartitionsDefinition:
     months = dg.MonthlyPartitionsDefinition(
         f"{settings.first_cell}-01", end_offset=1, timezone=settings.timezone
     )
-    return dg.MultiPartitionsDefinition({"month": months, "vintage": dg.StaticPartitionsDefinition(VINTAGES)})
+    return CellPartitions({"month": months, "vintage": dg.StaticPartitionsDefinition(VINTAGES)})
 
 
 def partition_key(cell: Cell) -> dg.MultiPartitionKey:

@@ -39,7 +39,7 @@ def ingest(study: Study, say: Say, *, given: Sequence[Path] = ()) -> Study:
         readings = _new_readings(study, given, say)
         if source == "ecos":
             _download(study, say)
-        elif readings:
+        elif readings and (given or study.home.archive.exists()):
             _try_out(study, readings)
         _archive(study, readings, say)
     study = reopened(study)
@@ -110,7 +110,7 @@ def _try_out(study: Study, readings: Sequence[Reading]) -> None:
 
 def require_start(study: Study) -> None:
     """The span must hold cells, and begin with the setting `start` where the user chose that."""
-    first = Cell.of(parse_month(study.settings.start), VINTAGES[0])
+    first = Cell.of(parse_month(max(study.settings.start, study.settings.first_cell)), VINTAGES[0])
     if "start" in study.choices and not study.cells[0].month <= first.month <= study.cells[-1].month:
         raise InputError(f"The run cannot start in {first.label}: {study.why_absent(first)}")
     study.span  # noqa: B018  (raises if empty)
