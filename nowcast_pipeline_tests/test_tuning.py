@@ -51,7 +51,8 @@ def fits(monkeypatch):
             raise ModelError("it diverged")
         return Constant(3 + abs(sum(settings.units) - 14) + settings.units[0] / 1000)
 
-    monkeypatch.setattr(registry, "fit_network", fit_network)
+    for module in (tuning, registry):
+        monkeypatch.setattr(module, "fit_network", fit_network)
     return fitted
 
 
@@ -193,7 +194,12 @@ def test_what_cannot_be_tuned_is_refused_with_its_cause(study, fits, tmp_path):
 
 
 def test_the_command_tunes_real_networks_and_survives_a_diverging_one(tmp_path):
-    network = TINY_NETWORK | {"activation": "relu", "dropout": 0.0, "learning_rate": 0.01}
+    network = TINY_NETWORK | {
+        "pretraining": None,
+        "activation": "relu",
+        "dropout": 0.0,
+        "learning_rate": 0.01,
+    }
     study = small_study(tmp_path, **NETWORKS, gru=network)
     space, out = tmp_path / "space.yaml", tmp_path / "tuned.yaml"
     space.write_text("{layers: 1, units: 3, activation: relu, dropout: 0, learning_rate: [0.01, 1e30]}")
@@ -205,7 +211,7 @@ def test_the_command_tunes_real_networks_and_survives_a_diverging_one(tmp_path):
     assert "2 trials, 1 failed" in result.stderr
     assert read_config(out)["gru"]["learning_rate"] == 0.01
 
-    # The score is that of the network which a run fits, given the same data.
+    # The score is that of the network which a run fits, given the same data, up to rounding.
     objective = Objective.known_before(study, BEFORE)
     model = registry.base_models(Study(study.home, read_config(out)).settings)["gru"]
     network = model.fit(objective.data, model.settings)

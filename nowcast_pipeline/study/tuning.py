@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,8 @@ import yaml
 from nowcast_pipeline.errors import InputError, ModelError
 from nowcast_pipeline.evaluation.search import Candidate, GridSearch, SampledSearch, Search, Space
 from nowcast_pipeline.models.base import MissingInputsError, TrainingData
-from nowcast_pipeline.models.registry import base_models
+from nowcast_pipeline.models.network import fit_network
+from nowcast_pipeline.models.recurrent.specification import CellName
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 from nowcast_pipeline.periods import last_day, month_of
 from nowcast_pipeline.settings import NetworkSettings, StudySettings, merged
@@ -80,7 +81,7 @@ def tune(
     book.run(list(present.items()))
 
     # A budget that covers the space needs no sampler.
-    method = GridSearch if grid or (budget == space.size and minutes is None) else SampledSearch
+    method = GridSearch if grid or space.size <= (trials or DEFAULT_TRIALS) else SampledSearch
     done = _search({model: method(space) for model in models}, book, budget, deadline)
 
     trials_file = study.home.path / "tuning" / f"before-{before}.csv"
@@ -112,14 +113,17 @@ class Objective:
             raise InputError(f"Cannot tune before {before}: give a date from 1900 to tomorrow")
         day = min(before - timedelta(days=1), last_day(month_of(study.data_date)))
         fit = study.estimator.fit(study.settings.schemes[0], day)
-        labelled = fit.training_data(with_panel=False).labelled_rows(1)
-        rows = labelled[math.floor(len(labelled) * (1 - VALIDATION_SHARE)) :]
+        fit.check_data()
+        snapshot, target = fit.snapshot, study.settings.target
+        last_month = month_of(snapshot.as_of)
+        months = np.arange(fit.first_month, last_month + 1)
+        labelled = months[~np.isnan(snapshot.transformed(target, months))]
+        hidden = labelled[math.floor(len(labelled) * (1 - VALIDATION_SHARE)) :]
+        rows = hidden - last_month - 1
 
         # Hidden in the snapshot, the labels reach neither the scaling nor the factor model nor a bridge.
-        snapshot, last_month = fit.snapshot, month_of(fit.snapshot.as_of)
         values = snapshot.values.copy()
-        first_hidden = last_month + 1 + rows[0] - snapshot.first_month
-        values[first_hidden:, snapshot.names.index(study.settings.target)] = np.nan
+        values[hidden[0] - snapshot.first_month :, snapshot.names.index(target)] = np.nan
         blind = replace(fit, snapshot=replace(snapshot, values=values))
         try:
             data = blind.training_data()
@@ -133,8 +137,9 @@ class Objective:
         return NetworkSettings.model_validate(getattr(self.settings, model).model_dump() | asdict(candidate))
 
     def __call__(self, task: Task) -> Trial:
+        cell = cast(CellName, task[0])
         try:
-            network = base_models(self.settings)[task[0]].fit(self.data, self.network_settings(task))
+            network = fit_network(self.data, cell, self.network_settings(task), one_off=True)
             errors = network.predict(self.data.inputs, self.rows)[0] - self.outcomes
         except (ModelError, MissingInputsError) as error:
             return Trial(*task, None, str(error))
