@@ -120,8 +120,8 @@ class HybridSettings(Section):
 
 
 class BandSettings(Section):
-    degrees_of_freedom: float = Field(5, gt=2)
-    half_life_quarters: PositiveFloat = 20
+    degrees_of_freedom: float = Field(4, gt=2)
+    half_life_quarters: PositiveFloat = 10
 
 
 class StudySettings(Section):
