@@ -82,5 +82,6 @@ def _of_data(outlook: Outlook, words: Wording) -> Found:
 
 def _of_record(outlook: Outlook, words: Wording) -> Found:
     periods = list(zip(map(words.period, outlook.origin.target_labels), outlook.combinations, strict=True))
-    yield "equal_weights", [period for period, own in periods if own.weights.method == "equal"], []
+    equal = [period for period, own in periods if own.weights.method == "equal" and own.weights.models[1:]]
+    yield "equal_weights", equal, []
     yield "no_bands", [period for period, own in periods if np.isnan(own.scale)], []

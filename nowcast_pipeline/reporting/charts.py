@@ -13,6 +13,7 @@ BAND_COLOURS = {90: "#d9e6f4", 68: "#a9c6e6"}
 SOURCE_COLOURS = ("#2f78b7", "#e69f00", "#2a9d7c", "#c65b7c", "#7fc4e8", "#7a5fb0")
 KIND_COLOURS = {"rest": "#c9b79c", "revision": "#5c6773", "refit": "#bcc4cc"}
 LINE_COLOURS = ("#d98200", GREY, "#2a9d7c")
+VISIBLE_SHARE = 0.005  # of all impacts; a smaller source would have a key and no bar to see
 HISTORY_PERIODS = {1: 36, 3: 20}
 
 
@@ -40,6 +41,9 @@ def history_chart(briefing: Briefing) -> Chart:
     months = np.r_[past_months[-1], briefing.origin.targets]
     levels = [level for level in BAND_COLOURS if ahead[f"lower_{level}"].notna().any()]
 
+    position = briefing.outlook.nowcast_position
+    nowcast = ahead["forecast"].iloc[position]
+
     def from_last_value(column: str) -> np.ndarray:
         return np.r_[values[-1], ahead[column]]
 
@@ -50,16 +54,14 @@ def history_chart(briefing: Briefing) -> Chart:
             axes.fill_between(months, *ends, color=BAND_COLOURS[level], linewidth=0)
         axes.plot(months, from_last_value("forecast"), "o--", color=BLUE, markerfacecolor="white")
         axes.plot(past_months, values, "o-", color=INK, markersize=3)
-        position = briefing.outlook.nowcast_position
-        point = (months[position + 1], ahead["forecast"].iloc[position])
-        axes.plot(*point, "o", color=BLUE, markersize=6)
-        canvas.label(axes, words.level(point[1]), point, BLUE, above=point[1] >= ahead["forecast"].mean())
+        axes.plot(months[position + 1], nowcast, "o", color=BLUE, markersize=6.5)
         januaries = np.arange(-(-(past_months[0] - length + 1) // 12), months[-1] // 12 + 1)
         januaries = januaries[januaries * 12 + length - 1 <= months[-1]]
         axes.set_xticks(januaries * 12 + length - 1, [str(year) for year in januaries])
         canvas.finish(axes, zero_line=words.in_per_cent)
 
     keys = [Key(words("history.published"), INK, "line"), Key(words("history.forecast"), BLUE, "dashed")]
+    keys.append(Key(f"{words.period(briefing.target)}: {words.level(nowcast)}", BLUE, "dot"))
     keys += [Key(words("band", level=level), BAND_COLOURS[level], "area") for level in reversed(levels)]
     return Chart(words("history.title"), f"{words.target_title}, {words.unit}", keys, draw)
 
@@ -75,9 +77,14 @@ def path_chart(briefing: Briefing) -> Chart | None:
         upper, lower = canvas.axes(bottom=0.56), canvas.axes(top=0.46)
         upper.plot(steps, forecasts, "o-", color=BLUE, markersize=3.5)
         canvas.label(
-            upper, words.level(forecasts.iloc[-1]), (steps[-1], forecasts.iloc[-1]), BLUE, above=True
+            upper,
+            words.level(forecasts.iloc[-1]),
+            (steps[-1], forecasts.iloc[-1]),
+            BLUE,
+            above=forecasts.iloc[-1] >= forecasts.iloc[-2],
         )
-        upper.margins(y=0.25)
+        lower.set_facecolor("#f5f7f9")
+        upper.margins(y=0.3)
         canvas.stack(lower, steps, impacts, [key.colour for key in keys])
         for axes in (upper, lower):
             axes.set_xlim(-0.6, steps[-1] + 0.9)
@@ -89,7 +96,7 @@ def path_chart(briefing: Briefing) -> Chart | None:
         lower.set_xticks(steps[::-every], days[::-every])
 
     title = words("path.title", target=words.period(briefing.target))
-    return Chart(title, words("path.subtitle"), [Key(words("horizons.now"), BLUE, "line"), *keys], draw, 1.2)
+    return Chart(title, words("path.subtitle"), [Key(words("path.line"), BLUE, "line"), *keys], draw, 1.2)
 
 
 def _impacts_by_source(briefing: Briefing) -> tuple[np.ndarray, list[Key]]:
@@ -101,7 +108,9 @@ def _impacts_by_source(briefing: Briefing) -> tuple[np.ndarray, list[Key]]:
     }
     released, title = news["kind"] == "release", news["series"].map(titles)
     sizes = news["impact"].abs()[released].groupby(title).sum()
-    leading = sizes.nlargest(len(SOURCE_COLOURS)).index
+    visible = VISIBLE_SHARE * news["impact"].abs().sum()
+    largest = sizes[sizes > visible].nlargest(len(SOURCE_COLOURS))
+    leading = [name for name in dict.fromkeys(titles.values()) if name in largest]
     sources = [
         (name, colour, released & (title == name))
         for name, colour in zip(leading, SOURCE_COLOURS, strict=False)
@@ -112,7 +121,9 @@ def _impacts_by_source(briefing: Briefing) -> tuple[np.ndarray, list[Key]]:
         "refit": news["kind"].isin(["re-estimation", "weights"]),
     }
     sources += [
-        (words(f"path.{kind}"), KIND_COLOURS[kind], rows) for kind, rows in others.items() if rows.any()
+        (words(f"path.{kind}"), KIND_COLOURS[kind], rows)
+        for kind, rows in others.items()
+        if news["impact"][rows].abs().sum() > visible
     ]
     days = briefing.path.forecasts.index
     step = days.get_indexer(pd.Index(news["as_of"]))
@@ -127,17 +138,17 @@ def error_chart(briefing: Briefing) -> Chart | None:
         zip([*briefing.scorecard.benchmarks, "dfm"], LINE_COLOURS, strict=False)
     )
     colours = {name: colour for name, colour in colours.items() if name in errors}
-    if len(errors) < 2 or not colours:
+    if len(errors) < 4 or not colours:
         return None
 
     def draw(canvas: Canvas) -> None:
         axes = canvas.axes()
         for name, colour in reversed(colours.items()):
             axes.plot(errors.index, errors[name], color=colour, linewidth=2.2 if name == "hybrid" else 1.3)
-        days = np.arange(0, errors.index.max() + 1, 30, dtype=int)
-        axes.set_xticks(days, [str(day) for day in days])
+        days = np.arange(0, max(errors.index.max(), 0) + 1, 30, dtype=int)
+        axes.set_xticks(days, [*map(str, days[:-1]), words("errors.days", count=days[-1])])
         axes.set_xlim(errors.index.max() + 4, min(errors.index.min(), 0) - 4)
-        axes.set_ylim(0, 1.1 * errors[list(colours)].max(axis=None) or 1)
+        axes.set_ylim(0, 1.1 * np.nanmax(errors[list(colours)].to_numpy()) or 1)
         canvas.finish(axes, zero_line=False)
 
     keys = [Key(words.model(name), colour, "line") for name, colour in colours.items()]

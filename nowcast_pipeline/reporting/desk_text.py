@@ -93,7 +93,8 @@ def show_what_if(briefing: Briefing, assumptions: Sequence[str]) -> None:
     )
     releases = [
         [
-            f"{words.series(row['series'])} ({row['series']})".removeprefix(f"{row['series']} "),
+            row["series"],
+            words.series(row["series"]) if words.series(row["series"]) != row["series"] else "",
             row["period"],
             f"{row['due']:%Y-%m-%d}",
             *(_plain(reading(row[column])) for column in ("expected", "one_sd_above")),
@@ -101,7 +102,7 @@ def show_what_if(briefing: Briefing, assumptions: Sequence[str]) -> None:
         ]
         for row in briefing.next_releases.to_dict("records")
     ]
-    _print_table(console, ["Release", "Period", "Due"], ["Expected", "+1 sd", "Move"], releases)
+    _print_table(console, ["Series", "Name", "Period", "Due"], ["Expected", "+1 sd", "Move"], releases)
 
 
 def _console() -> Console:
@@ -121,8 +122,8 @@ def _print_table(
     console: Console, texts: list[str], numbers: list[str], rows: Iterable[Sequence[str]]
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, heading in enumerate(texts):
-        table.add_column(heading, overflow="fold", no_wrap=position > 0 and heading != "Unit")
+    for heading in texts:
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("Period", "Due"))
     for heading in numbers:
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:

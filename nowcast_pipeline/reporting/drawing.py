@@ -55,14 +55,14 @@ STYLE: dict[Any, Any] = {
 }
 WIDE, NARROW, SLIDE = (9.0, 2.8), (3.7, 2.5), (8.0, 4.5)  # inches
 SLIDE_MARGIN = 0.04
-KEY_COLUMNS = 4
+KEY_ROW, KEY_HANDLE, KEY_LONGEST = 135, 8, 40  # in characters
 
 
 @dataclass(frozen=True)
 class Key:
     label: str
     colour: str
-    shape: Literal["line", "dashed", "area"]
+    shape: Literal["line", "dashed", "dot", "area"]
 
 
 @dataclass(frozen=True)
@@ -152,18 +152,26 @@ def slide(chart: Chart, footer: str, dots_per_inch: Mapping[str, int]) -> dict[s
         drawing.text(SLIDE_MARGIN, 0.92, chart.title, size=15, weight="bold", color="#1b2733")
         drawing.text(SLIDE_MARGIN, 0.865, chart.subtitle, size=9.5, color=MUTED)
         drawing.text(SLIDE_MARGIN, 0.03, footer, size=8, color=MUTED)
+        labels = [
+            key.label[: KEY_LONGEST - 1] + "…" if key.label[KEY_LONGEST:] else key.label for key in chart.keys
+        ]
+        one_row = sum(len(label.encode()) + KEY_HANDLE for label in labels) <= KEY_ROW
+        columns = len(labels) if one_row else 3
         drawing.legend(
             [_handle(key) for key in chart.keys],
-            [key.label for key in chart.keys],
+            labels,
             loc="upper left",
             bbox_to_anchor=(SLIDE_MARGIN, 0.83),
-            ncols=KEY_COLUMNS,
+            ncols=columns,
+            handlelength=1.4,
+            handletextpad=0.5,
+            columnspacing=1.5,
             frameon=False,
             borderpad=0,
             borderaxespad=0,
             fontsize=8.5,
         )
-        top = 0.82 - 0.04 * np.ceil(len(chart.keys) / KEY_COLUMNS)
+        top = 0.82 - 0.04 * np.ceil(len(labels) / columns)
         chart.draw(Canvas(drawing, (SLIDE_MARGIN, 0.08, 1 - SLIDE_MARGIN, top)))
         return {kind: _saved(drawing, kind, dpi) for kind, dpi in dots_per_inch.items()}
 
@@ -197,4 +205,6 @@ def _saved(drawing: Figure, kind: str, dpi: int = 72) -> bytes:
 def _handle(key: Key) -> Patch | Line2D:
     if key.shape == "area":
         return Patch(color=key.colour, linewidth=0)
+    if key.shape == "dot":
+        return Line2D([], [], color=key.colour, linestyle="", marker="o", markersize=6.5)
     return Line2D([], [], color=key.colour, linestyle="--" if key.shape == "dashed" else "-")

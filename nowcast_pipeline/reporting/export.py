@@ -71,8 +71,8 @@ def _write_parquet(path: Path, rows: pd.DataFrame) -> Path:
 
 def _write_csv(path: Path, rows: pd.DataFrame) -> Path:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-    texts = rows.select_dtypes("string")
-    defused = {name: texts[name].str.replace(FORMULA_START, r"'\1", regex=True) for name in texts.columns}
+    texts = [name for name in rows.columns if isinstance(rows[name].dtype, pd.StringDtype)]
+    defused = {name: rows[name].str.replace(FORMULA_START, r"'\1", regex=True) for name in texts}
     with replacing(path) as scratch:
         csv.write_csv(_arrow(rows.assign(**defused)), scratch)
     return path

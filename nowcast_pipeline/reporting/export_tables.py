@@ -1,6 +1,7 @@
 """The tables that are exported. Every row starts with its target period, as-of date, unit and basis."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,11 @@ def _over_span(briefing: Briefing, scores: pd.DataFrame) -> pd.DataFrame:
 
 def _labelled(briefing: Briefing, rows: pd.DataFrame, unit: str) -> pd.DataFrame:
     study, words = briefing.study, briefing.words
-    defaults = {"target": briefing.target, "as_of": pd.Timestamp(briefing.as_of), "unit": unit}
+    defaults: dict[str, Any] = {
+        "target": briefing.target,
+        "as_of": pd.Timestamp(briefing.as_of),
+        "unit": unit,
+    }
     rows = rows.assign(**{name: value for name, value in defaults.items() if name not in rows})
     if "basis" not in rows:
         rows["basis"] = rows["as_of"].map(

@@ -45,7 +45,7 @@ class Move:
 
     def sentence(self, words: Wording) -> str:
         causes = [
-            words("change.cause", cause=words.cause(kind, series), impact=words.change(impact))
+            words(f"change.{kind}", series=words.series(series), impact=words.change(impact))
             for kind, series, impact in self.causes.head(MAIN_CAUSES).itertuples(index=False)
         ]
         direction = "same" if round(self.change, words.decimals) == 0 else "up" if self.change > 0 else "down"
@@ -53,11 +53,13 @@ class Move:
             f"change.{direction}",
             target=words.period(self.target),
             size=words.change(abs(self.change), signed=False),
-            before=words.level(self.before),
             since=words.day(self.start),
         )
         reason = ("no_causes", "one_cause", "causes")[min(len(causes), 2)]
-        return f"{moved} {words(f'change.{reason}', causes=words.listing(causes))}"
+        sentences = [moved, words(f"change.{reason}", causes=words.listing(causes))]
+        if others := round(self.causes["impact"][MAIN_CAUSES:].sum(), words.decimals):
+            sentences.append(words("change.others", impact=words.change(others)))
+        return " ".join(sentences)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from nowcast_pipeline.study.study import Study
 TEMPLATES = Path(__file__).parent / "templates"
 HEAT_MONTHS, HEAT_SERIES = 12, 48
 HEAT_STEPS = (0.5, 1.0, 2.0)  # standard deviations at which the colour deepens
-RELEASES_SHOWN, NEWS_SHOWN = 10, 8
+RELEASES_SHOWN, RELEASES_A_DAY, NEWS_SHOWN = 10, 3, 8
 
 
 def write_report(study: Study, as_of: date | None = None, language: str | None = None) -> Path:
@@ -85,9 +85,12 @@ def _largest_news(briefing: Briefing) -> dict[str, Any] | None:
 
 
 def _main_releases(briefing: Briefing) -> list[dict[Any, Any]]:
-    """Those that could move the nowcast most, soonest first."""
+    """The target's own, and those that could move the nowcast most: a few for each day, soonest first."""
     releases = briefing.next_releases
-    return releases.loc[releases["move"].abs().nlargest(RELEASES_SHOWN).index].sort_index().to_dict("records")
+    size = releases["move"].abs().mask(releases["series"] == briefing.study.settings.target, np.inf)
+    leading = size.groupby(releases["due"]).rank(method="first", ascending=False) <= RELEASES_A_DAY
+    shown = size[leading & (size.round(briefing.words.decimals + 1) > 0)].nlargest(RELEASES_SHOWN)
+    return releases.loc[sorted(shown.index)].to_dict("records")
 
 
 def _models(briefing: Briefing) -> dict[str, Any]:

@@ -55,13 +55,10 @@ class Scorecard:
         return rows
 
     @cached_property
-    def _scores(self) -> pd.DataFrame:
-        return score(self.forecasts, self.outcomes)
-
-    @cached_property
     def errors(self) -> pd.DataFrame:
         """Columns model, horizon, n, rmse, mae, bias and tuned_in_sample. The hybrid comes first."""
-        rows = self._scores[(self._scores["vintage"] == ALL) & (self._scores["month_of_quarter"] == ALL)]
+        rows = score(self.forecasts, self.outcomes)
+        rows = rows[(rows["vintage"] == ALL) & (rows["month_of_quarter"] == ALL)]
         others = [name for name in self._settings.models if name not in self.benchmarks]
         rank = {name: place for place, name in enumerate(["hybrid", *others, *self.benchmarks, IN_SAMPLE])}
         rows = rows.sort_values("model", key=lambda names: names.map(rank), kind="stable", ignore_index=True)
@@ -69,10 +66,16 @@ class Scorecard:
 
     @cached_property
     def by_days_to_release(self) -> pd.DataFrame:
-        """RMSE with a column for each model, from three months before the period begins."""
-        length, rows = self._origin.months_per_period, self._scores
+        """RMSE with a column for each model, from three months before the period begins.
+
+        Only the periods followed longest count, so that a line does not jump where another one joins.
+        """
+        length = self._origin.months_per_period
+        near = self.forecasts[self.forecasts["horizon"] * length <= 3]
+        reach = near.groupby("target")["horizon"].transform("max")
+        rows = score(near[reach == reach.max()], self.outcomes)
         rows = rows[(rows["vintage"] != ALL) & ((rows["month_of_quarter"] == ALL) == (length == 1))]
-        rows = rows[(rows["horizon"] * length <= 3) & (2 * rows["n"] >= rows["n"].max())]
+        rows = rows[2 * rows["n"] >= rows["n"].max()]
         months_gone = rows["month_of_quarter"].replace(ALL, "1").astype(int) - 1
         days_gone = rows["vintage"].map(CUT_OFF_DAYS).astype(float).fillna(DAYS_A_MONTH)
         to_period_end = ((rows["horizon"] + 1) * length - months_gone) * DAYS_A_MONTH - days_gone

@@ -50,7 +50,7 @@ class Wording:
         self.decimals = 2 if 0.1 <= spread < 20 else max(0, 1 - math.floor(math.log10(spread)))
         self.target_title = self.series(self._target.name)
         self.unit = self.transformed_unit(self._target.name)
-        self.in_per_cent = "%" in self.unit and not self._target.transform.endswith(("diff", "|log"))
+        self.in_per_cent = "%" in self.unit and not {"diff", "log"} & set(self._target.transform.split("|"))
         self.change_unit = self.texts["units"]["points"] if self.in_per_cent else self.unit
 
     def __call__(self, key: str, **values: object) -> str:
@@ -60,8 +60,9 @@ class Wording:
             text = text[part]
         return text.format(**self._periods, unit=self.unit, change_unit=self.change_unit, **values)
 
-    def series(self, name: str) -> str:
-        return self._catalogue[name].title(self.language)
+    def series(self, name: object) -> str:
+        """Empty for a row of news that has no series."""
+        return self._catalogue[name].title(self.language) if isinstance(name, str) else ""
 
     def group(self, name: str) -> str:
         return self.texts["groups"].get(name, name[:1].upper() + name[1:])
@@ -73,7 +74,7 @@ class Wording:
         return names.get(name, name)
 
     def cause(self, kind: str, series: object) -> str:
-        return self(f"causes.{kind}", series=self.series(series) if isinstance(series, str) else "")
+        return self(f"causes.{kind}", series=self.series(series))
 
     def horizon(self, horizon: int) -> str:
         name = {-1: "back", 0: "now", 1: "next"}.get(horizon, "later")
@@ -88,7 +89,12 @@ class Wording:
         spec, units = self._catalogue[name], self.texts["units"]
         unit = self.own_unit(name)
         for step in spec.transform.split("|"):
-            step = "diff_of_rate" if step == "diff" and "%" in unit else step
+            if step == "diff" and "%" in unit:
+                step = "diff_of_rate"
+            elif (
+                step == "diff" and unit == self.own_unit(name) and ("=" in spec.unit or spec.unit == "index")
+            ):
+                step = "diff_of_index"
             on_period = self.texts["periods"][spec.frequency]["on_period"]
             unit = units[step].format(unit=unit or units["plain"], on_period=on_period)
         return unit

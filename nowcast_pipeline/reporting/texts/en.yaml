@@ -16,6 +16,7 @@ units:
   log: log of {unit}
   diff: change in {unit}
   diff_of_rate: change, pp
+  diff_of_index: change, points
   dlog: "% {on_period}, log"
   pct: "% {on_period}"
   points: percentage points
@@ -24,7 +25,7 @@ units:
 lists:
   last: "{items} and {last}"
   more: "{items} and {count} more"
-groups: {activity: Activity, prices: Prices, labour: Labour, money: Money, trade: Trade, surveys: Surveys, other: Other}
+groups: {activity: Activity, prices: Prices, labour: Labour, money: Money, trade: Trade, surveys: Surveys, markets: Markets, other: Other}
 models:
   hybrid: Hybrid
   hybrid_in_sample: "Hybrid fitted in sample: hindsight, no forecast"
@@ -47,7 +48,8 @@ cut_off: Data cut-off {day}
 newest_release: Newest release {day}
 band: "{level}% band"
 range: "{low} to {high}"
-annual: The forecasts imply annual growth of {growth}% in {year}.
+annual: Implied annual growth
+year: "{year}:"
 labels:
   simulated:
     title: Simulated data
@@ -65,16 +67,21 @@ labels:
     text: The settings were chosen on data from after the cut-off, which flatters the results.
 cards:
   published: Last published
-  no_backcast: Official figure, so no backcast is needed.
+  no_backcast: Already out, so no backcast is needed.
   negative: Chance of a fall
   year_on_year: Year on year
 change:
-  up: The {target} nowcast is up {size} from {before} on {since}.
-  down: The {target} nowcast is down {size} from {before} on {since}.
-  same: The {target} nowcast is unchanged from {before} on {since}.
-  cause: "{cause} ({impact})"
+  up: The {target} nowcast is up {size} since {since}.
+  down: The {target} nowcast is down {size} since {since}.
+  same: The {target} nowcast is unchanged since {since}.
+  release: "{series} ({impact})"
+  revision: revisions to {series} ({impact})
+  re-estimation: the re-estimation of the models ({impact})
+  weights: a change in the models' weights ({impact})
+  restated: a change in settings or data history ({impact})
   causes: The main causes are {causes}.
   one_cause: The only cause is {causes}.
+  others: All others add up to {impact}.
   no_causes: No new data bear on it.
   first: This is the first nowcast on record, so there is none to compare it with.
 checks:
@@ -110,13 +117,14 @@ columns:
 path:
   title: How the {target} nowcast got here
   subtitle: "Above, the nowcast ({unit}). Below, what moved it at each cut-off ({change_unit})."
+  line: Nowcast
   rest: Other releases
   revision: Revisions
   refit: Re-estimation and weights
 news:
   title: What changed since {since}
   subtitle: >-
-    Impact on the {target} nowcast, in {change_unit}. A release's impact is its weight times actual less
+    Impact on the {target} nowcast ({change_unit}). A release's impact is its weight times actual less
     expected, both seasonally adjusted.
   rest: All other causes ({count})
   total: Total change
@@ -129,7 +137,7 @@ releases:
   overdue: overdue
 weights:
   title: Models and weights
-  subtitle: Forecasts in {unit}, from models estimated on {day}. The weights are those for {target}.
+  subtitle: Forecasts ({unit}) from models estimated on {day}. The weights are those for {target}.
   convex: They are learnt from the errors of {count} past {periods}.
   ols: They are fitted by least squares on {count} past {periods}.
   equal: They are equal until the record is long enough.
@@ -143,12 +151,13 @@ heat:
   above: Above the norm
   imputed: Not published; imputed by the factor model
 errors:
+  days: "{count} days"
   title: Error as the release draws near
-  subtitle: Root mean squared error ({change_unit}) against days left until the official figure.
+  subtitle: Root mean squared error ({change_unit}) against days left until the release.
 scores:
   title: Scorecard
   subtitle: >-
-    Root mean squared error ({change_unit}) for {first} to {last}, against the figures known at the cut-off.
+    Root mean squared error ({change_unit}) for {span}, against the figures known at the cut-off.
     The lowest is in bold.
   naive: naive benchmark
   ratio: Hybrid ÷ {benchmark}

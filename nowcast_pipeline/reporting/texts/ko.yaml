@@ -16,6 +16,7 @@ units:
   log: "{unit}의 로그값"
   diff: "{on_period} 증감, {unit}"
   diff_of_rate: "{on_period} 증감, %p"
+  diff_of_index: "{on_period} 증감, 포인트"
   dlog: "{on_period} %, 로그 차분"
   pct: "{on_period} %"
   points: "%p"
@@ -26,6 +27,8 @@ units:
     "% y/y": 전년 동기 대비 %
     index: 지수
     100=neutral: 기준치=100
+    trend=100: 추세=100
+    "US dollars, scaled as in the source": 달러, 원자료 단위
     mean=100: 장기평균=100
     thousand persons: 천 명
     million won: 백만 원
@@ -33,16 +36,16 @@ units:
 lists:
   last: "{items}, {last}"
   more: "{items} 외 {count}개"
-groups: {activity: 실물, prices: 물가, labour: 고용, money: 통화, trade: 무역, surveys: 심리, other: 기타}
+groups: {activity: 실물, prices: 물가, labour: 고용, money: 통화, trade: 무역, surveys: 심리, markets: 금융시장, other: 기타}
 models:
   hybrid: 결합 모형
   hybrid_in_sample: "표본 내 결합 모형: 사후 적합치로, 예측이 아님"
   ar1: AR(1)
   mean: 최근 평균
   dfm: 동적 요인 모형
-  bridge: 교량 방정식
-  bridge_production: "교량 방정식: 생산"
-  bridge_activity: "교량 방정식: 실물"
+  bridge: 교량 모형
+  bridge_production: 교량 모형(생산)
+  bridge_activity: 교량 모형(실물)
   lstm: LSTM 신경망
   gru: GRU 신경망
 horizons: {back: "지난 {period}", now: "이번 {period}", next: "다음 {period}", later: "{count}{periods} 후"}
@@ -58,7 +61,8 @@ cut_off: 자료 기준일 {day}
 newest_release: 최근 발표 {day}
 band: "{level}% 구간"
 range: "{low} ~ {high}"
-annual: 이 전망대로라면 {year}년 연간 증가율은 {growth}%이다.
+annual: 연간 증가율 환산치
+year: "{year}년"
 labels:
   simulated:
     title: 모의 자료
@@ -76,16 +80,21 @@ labels:
     text: 기준일 이후의 자료까지 보고 설정을 골랐으므로(tuned in sample) 성과가 실제보다 좋게 나타난다.
 cards:
   published: 최근 실적
-  no_backcast: 공식 통계가 발표되어 따로 추정하지 않는다.
+  no_backcast: 이미 발표되어 따로 추정하지 않는다.
   negative: 마이너스 확률
   year_on_year: 전년 동기 대비
 change:
-  up: "{target} 전망치는 {since}({before})보다 {size} 높아졌다."
-  down: "{target} 전망치는 {since}({before})보다 {size} 낮아졌다."
-  same: "{target} 전망치는 {since}({before}) 이후 변동이 없다."
-  cause: "{cause}({impact})"
+  up: "{target} 전망치는 {since} 전망보다 {size} 높아졌다."
+  down: "{target} 전망치는 {since} 전망보다 {size} 낮아졌다."
+  same: "{target} 전망치는 {since} 이후 변동이 없다."
+  release: "{series}({impact})"
+  revision: "{series} 수정치({impact})"
+  re-estimation: 모형 재추정({impact})
+  weights: 모형 가중치 변경({impact})
+  restated: 설정 또는 과거 자료 변경({impact})
   causes: 주요 요인은 {causes} 순이다.
   one_cause: 변동 요인은 {causes}뿐이다.
+  others: 나머지 요인의 합은 {impact}이다.
   no_causes: 전망에 영향을 준 새 자료는 없었다.
   first: 첫 전망이어서 비교할 직전 전망치가 없다.
 checks:
@@ -121,6 +130,7 @@ columns:
 path:
   title: "{target} 전망치의 변화"
   subtitle: 위는 전망치({unit}), 아래는 기준일별 변동 요인({change_unit})이다.
+  line: 전망치
   rest: 그 밖의 지표
   revision: 자료 수정
   refit: 재추정·가중치 변경
@@ -140,7 +150,7 @@ releases:
   overdue: 지연
 weights:
   title: 모형별 전망과 가중치
-  subtitle: "{day}에 추정한 모형의 전망치({unit})이며, 가중치는 {target} 기준이다."
+  subtitle: "{day}에 추정한 모형의 전망치({unit})와 {target} 전망에 쓰인 가중치."
   convex: 가중치는 과거 {count}{periods}의 예측 오차로 정했다.
   ols: 가중치는 과거 {count}{periods}의 자료에서 최소제곱법으로 구했다.
   equal: 예측 이력이 충분히 쌓일 때까지는 같은 가중치를 쓴다.
@@ -154,11 +164,12 @@ heat:
   above: 평소보다 높음
   imputed: 미발표(요인 모형 추정치)
 errors:
+  days: "{count}일 전"
   title: 발표 시점까지의 예측 오차
-  subtitle: 공식 통계 발표까지 남은 일수별 평균제곱근오차(RMSE, {change_unit}).
+  subtitle: 실적 발표까지 남은 일수별 평균제곱근오차(RMSE, {change_unit}).
 scores:
   title: 예측 성과
-  subtitle: "{first}~{last} 예측의 평균제곱근오차({change_unit}). 기준일 당시의 공표치와 비교했고, 가장 작은 값은 굵게 표시했다."
+  subtitle: "{span} 예측의 평균제곱근오차({change_unit}). 기준일 당시의 공표치와 비교했고, 가장 작은 값은 굵게 표시했다."
   naive: 단순 비교 모형
   ratio: 결합 모형 ÷ {benchmark}
   count: 표본 수

@@ -1,0 +1,81 @@
+"""The studies that the tests of the report, the exports and the commands share. Each is built once."""
+
+import atexit
+import shutil
+import tempfile
+from datetime import date
+from functools import cache
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pandas as pd
+
+from nowcast_pipeline.study.study import Study
+from nowcast_pipeline_tests.small_study import SERIES, backfill, small_panel, small_study
+
+LAST_DAY = date(2011, 3, 31)
+AWKWARD = {
+    "GDP": "$x$ <i>output</i> $\\oops$",
+    "PROD": "<script>alert(1)</script>",
+    "PRODSER": "=1+1",
+    "RETAILSALES": "[red]:smile:[/blue]",
+    "EXP": "$x$ {0}",
+}
+
+
+@cache
+def _folder():
+    folder = Path(tempfile.mkdtemp(prefix="nowcast-desk-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+@cache
+def plain_study():
+    """Tests may write reports into it, and nothing else."""
+    return backfill(small_study(_folder() / "plain"))
+
+
+@cache
+def awkward_study():
+    """Series whose names look like markup, in one group, over a one-month span with no record before it."""
+    folder = _folder() / "awkward"
+    folder.mkdir()
+    specs = [plain_study().catalogue[name] for name in SERIES[:5]]
+    columns = {"name", "frequency", "transform", "release_days", "unit"}
+    catalogue = pd.DataFrame([spec.model_dump(include=columns) for spec in specs])
+    catalogue.replace({"name": AWKWARD}).to_csv(folder / "catalogue.csv", index=False)
+    study = small_study(
+        folder,
+        small_panel(series=list(AWKWARD)).replace({"series": AWKWARD}),
+        catalogue=str(folder / "catalogue.csv"),
+        target=AWKWARD["GDP"],
+        models=["ar1", "dfm"],
+        hybrid={"benchmarks_only": []},
+        first_cell="2011-03",
+        start="2011-03",
+        dfm={"max_iterations": 2, "blocks": [{"factors": 1}]},
+    )
+    return backfill(study)
+
+
+def copy_of(study, folder, **changes):
+    shutil.copytree(study.home.path, folder / "home")
+    return Study(type(study.home)(folder / "home"), study.choices | changes)
+
+
+class Page(HTMLParser):
+    """A report's tags, and its text outside style sheets."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self._pieces = set(), []
+        self.feed(path.read_text(encoding="utf-8"))
+        self.text = " ".join(" ".join(self._pieces).split())
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+
+    def handle_data(self, data):
+        if self.lasttag != "style":
+            self._pieces.append(data)
