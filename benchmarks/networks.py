@@ -6,15 +6,14 @@ PyTorch is needed for the part `networks` only. No library's import is timed.
 """
 
 import argparse
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import print_head, print_row, seconds
 from benchmarks.stock_keras import fit_keras
 from nowcast_pipeline.models.recurrent import Architecture, Training, train
 from nowcast_pipeline.models.recurrent.specification import MAX_LAYERS, ActivationName, CellName
@@ -36,31 +35,6 @@ def read_windows(panel: Path) -> tuple[np.ndarray, np.ndarray]:
     scores = ((changes - changes.mean()) / changes.std()).fillna(0).to_numpy()
     ends = [month for month in range(STEPS, len(table)) if np.isfinite(growth[month])]
     return np.array([scores[end + 1 - STEPS : end + 1] for end in ends]), growth[ends]
-
-
-def seconds(function: Callable[..., object], *arguments: Any, repeats: int = 1, **options: Any) -> float:
-    """The shortest of some runs."""
-    times = []
-    for _ in range(repeats):
-        started = time.perf_counter()
-        function(*arguments, **options)
-        times.append(time.perf_counter() - started)
-    return min(times)
-
-
-def print_row(*cells: object) -> None:
-    print(
-        "|",
-        " | ".join(f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in cells),
-        "|",
-        flush=True,
-    )
-
-
-def print_head(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print_row(*["---"] * len(titles))
 
 
 def describe(architecture: Architecture) -> str:
