@@ -251,3 +251,9 @@ def test_a_non_positive_value_under_a_log_is_named_and_not_archived(tmp_path):
     with pytest.raises(InputError, match=r"panel\.csv: EXP is 0 in 2004-05.*positive"):
         small_study(tmp_path, panel)
     assert not list(Home(tmp_path / "home").archive.glob("*.parquet"))
+
+
+def test_the_default_day_is_where_the_backfill_stopped(study):
+    open_ended = Study(study.home, study.choices | {"end": None})
+    assert open_ended.span[-1].as_of > date(2011, 12, 1)
+    assert outlook(open_ended).origin.as_of == date(2011, 3, 31)

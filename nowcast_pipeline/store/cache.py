@@ -15,11 +15,17 @@ from nowcast_pipeline.store.atomic import replacing
 Fitted = TypeVar("Fitted")
 NUMERICAL_CODE = (
     "calendar_effects.py",
-    "panel/**/*.py",
+    "periods.py",
+    "panel/seasonal/*.py",
+    "panel/preparation.py",
+    "panel/scaling.py",
+    "panel/snapshot.py",
+    "panel/transforms.py",
     "models/**/*.py",
     "evaluation/bands.py",
     "study/estimation.py",
     "study/origin.py",
+    "study/provenance.py",
     "study/record.py",
     "study/stages.py",
     "explain/news.py",

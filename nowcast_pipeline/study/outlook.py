@@ -98,6 +98,8 @@ def why_no_outlook(study: Study, as_of: date) -> str | None:
 
 
 def newest_day(study: Study) -> date:
-    """Today where the span is open and the data allow it; otherwise the span's last cut-off."""
-    today = study.settings.today()
-    return study.span[-1].as_of if study.settings.end or why_no_outlook(study, today) else today
+    """Today where the data allow it and the backfill has got that far; otherwise the last cut-off filled."""
+    today, span = study.settings.today(), study.span
+    last = max(set(span) - set(study.missing("hybrid", span)), default=span[-1])
+    caught_up = last == span[-1] or study.estimator.estimation_date(today) <= last.as_of
+    return today if caught_up and not study.settings.end and not why_no_outlook(study, today) else last.as_of
