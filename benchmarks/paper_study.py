@@ -18,7 +18,7 @@ from concurrent.futures import ProcessPoolExecutor
 from datetime import date
 from multiprocessing import get_context
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
@@ -27,6 +27,7 @@ from threadpoolctl import threadpool_limits
 from nowcast_pipeline.models.base import TrainingData, windows
 from nowcast_pipeline.models.network import NEARLY_CONSTANT
 from nowcast_pipeline.models.recurrent import Architecture, Training
+from nowcast_pipeline.models.recurrent.specification import CellName
 from nowcast_pipeline.panel.preparation import own_periods
 from nowcast_pipeline.panel.seasonal import find_x13
 from nowcast_pipeline.periods import month_of
@@ -107,7 +108,7 @@ def compare(home: Path) -> None:
     show(["Model", *(f"{loss} {origins}" for origins, loss in groups)], rows)
 
     print("Of our 64 RMSE cells, those that differ from a benchmark by the Diebold-Mariano test at 10%.\n")
-    rows = [[model, *significant(cells[cells["model"].eq(model)])] for model in models[2:]]
+    rows = [[model, *map(str, significant(cells[cells["model"].eq(model)]))] for model in models[2:]]
     show(["Model", "Better than DFM", "Worse than DFM", "Better than AR(1)", "Worse than AR(1)"], rows)
 
     fits = study.table("fits", study.span, NETWORKS).drop_duplicates(["model", "scheme", "estimated_on"])
@@ -137,7 +138,7 @@ def keras_seconds(data: TrainingData, cell: str, settings: NetworkSettings) -> f
     rows = data.labelled_rows(settings.window)
     samples = windows(data.inputs.panel, rows, settings.window, data.columns(settings.inputs))[0]
     dropout = tuple(np.broadcast_to(settings.dropout, len(settings.units)).tolist())
-    architecture = Architecture(cell, settings.units, settings.activation, dropout)
+    architecture = Architecture(cast(CellName, cell), settings.units, settings.activation, dropout)
     training = Training(settings.learning_rate, settings.epochs, settings.validation_share)
     began = time.process_time()
     fit_keras(architecture, training, samples, data.labels(rows), settings.first_seed)
@@ -146,7 +147,7 @@ def keras_seconds(data: TrainingData, cell: str, settings: NetworkSettings) -> f
 
 def warm_keras(data: TrainingData) -> None:
     """Keras' first fit in a process costs more than the rest, and must not be scaled up."""
-    keras_seconds(data, "lstm", NetworkSettings(epochs=1))
+    keras_seconds(data, "lstm", NetworkSettings.model_validate({"epochs": 1}))
 
 
 def stock_fit(fit: Fit, position: int) -> StockSeconds:
