@@ -10,7 +10,7 @@ compute_logs:
   module: dagster._core.storage.noop_compute_log_manager
   class: NoOpComputeLogManager
 
-# A backfill's runs, one for each vintage, share their fits and each uses every core: they take turns.
+# A backfill's runs share their fits and each uses every core: they take turns.
 concurrency:
   runs:
     tag_concurrency_limits:

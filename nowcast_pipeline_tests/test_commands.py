@@ -159,7 +159,7 @@ def test_sql_pipes_csv_and_keeps_errors_short(first_run, tmp_path):
 
 
 def test_help_and_sql_import_nothing_heavy(first_run):
-    script = "import sys, atexit; from nowcast_pipeline.cli import main; atexit.register(lambda: print(*sys.modules)); main()"
+    script = "import sys, nowcast_pipeline.cli as cli; cli.app(standalone_mode=False); print(*sys.modules)"
     arguments = ["sql", "SELECT count(*) FROM forecasts", "--home", first_run[0].path]
     modules = subprocess.check_output([sys.executable, "-c", script, *arguments], text=True).split()
     assert "duckdb" in modules and not {"pandas", "dagster", "numpy"} & set(modules)

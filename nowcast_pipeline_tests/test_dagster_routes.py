@@ -86,8 +86,16 @@ def test_one_cell_in_an_empty_store_equals_the_backfill_and_starts_nothing_else(
             ["2011-05-01|end", "2011-05-01|middle", "2011-06-01|end", "2011-06-01|middle"],
         ),
         (
-            ["dagster", "asset", "materialize", "-m", "nowcast_pipeline.definitions"]
-            + ["--partition", "2011-05-01|end", "--select"],
+            [
+                "dagster",
+                "asset",
+                "materialize",
+                "-m",
+                "nowcast_pipeline.definitions",
+                "--partition",
+                "2011-05-01|end",
+                "--select",
+            ],
             ["2011-05-01|end"],
         ),
     ],

@@ -76,4 +76,6 @@ def test_a_browser_shows_the_headline_and_the_chart(served):
         page.set_default_timeout(90_000)
         page.goto(f"{address}/assets/report")
         page.get_by_text(f"{row.target}: {row.forecast:.2f}").first.wait_for()
-        assert page.locator("img[alt='The nowcast']").first.evaluate("image => image.naturalWidth") > 300
+        page.get_by_role("row").filter(has_text="chart").get_by_text("[Show Markdown]").click()
+        width = "image => image.decode().then(() => image.naturalWidth)"
+        assert page.locator("img[alt='The nowcast']").evaluate(width) > 300

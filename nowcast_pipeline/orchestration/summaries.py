@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import dagster as dg
@@ -26,7 +26,7 @@ def table_definition(table: str, *others: str) -> Metadata:
 
 
 def markdown_table(rows: pd.DataFrame) -> dg.MetadataValue:
-    def line(cells: Sequence[object]) -> str:
+    def line(cells: Iterable[object]) -> str:
         return "| " + " | ".join(map(_as_text, cells)) + " |"
 
     lines = [line(list(rows.columns)), "|---" * rows.shape[1] + "|", *map(line, rows.to_numpy(object))]
