@@ -17,7 +17,7 @@ RANGE_TAGS = ("dagster/asset_partition_range_start", "dagster/asset_partition_ra
 class CellPartitions(dg.MultiPartitionsDefinition):
     """Dagster lists a run's whole range to accept each partition's metadata, so the last listing is kept."""
 
-    _listed: tuple[dg.PartitionKeyRange, Sequence[dg.MultiPartitionKey]] | None = None
+    _listed: tuple[dg.PartitionKeyRange, Sequence[Any]] | None = None
 
     def get_partition_keys_in_range(
         self, partition_key_range: dg.PartitionKeyRange, dynamic_partitions_store: Any = None
