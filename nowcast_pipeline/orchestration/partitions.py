@@ -24,7 +24,7 @@ class CellPartitions(dg.MultiPartitionsDefinition):
     ) -> Sequence[dg.MultiPartitionKey]:
         listed = self._listed
         if not listed or listed[0] != partition_key_range:
-            keys = super().get_partition_keys_in_range(partition_key_range)
+            keys: Sequence[Any] = super().get_partition_keys_in_range(partition_key_range)
             listed = self._listed = partition_key_range, keys
         return list(listed[1])
 
