@@ -71,35 +71,35 @@ class BlockSettings(Selection):
 
 
 class DfmSettings(Section):
-    blocks: tuple[BlockSettings, ...] = Field((BlockSettings(factors=4),), min_length=1)
-    var_order: int = Field(1, ge=1, le=12)
-    max_iterations: int = Field(500, ge=0)
+    blocks: tuple[BlockSettings, ...] = Field(default=(BlockSettings(factors=4),), min_length=1)
+    var_order: int = Field(default=1, ge=1, le=12)
+    max_iterations: int = Field(default=500, ge=0)
     tolerance: PositiveFloat = 1e-6
 
 
 class BridgeSettings(Selection):
-    ridge: float = Field(0.0, ge=0)
+    ridge: float = Field(default=0.0, ge=0)
     keep_signs: bool = False
 
 
 class PretrainingSettings(Section):
-    samples: int = Field(1024, ge=16, le=20_000)
+    samples: int = Field(default=1024, ge=16, le=20_000)
     epochs: PositiveInt = 60
     learning_rate: PositiveFloat = 0.02
 
 
 class NetworkSettings(Section):
     inputs: Selection = Selection()
-    window: int = Field(10, ge=1, le=36)
-    units: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field((8,), min_length=1, max_length=5)
+    window: int = Field(default=10, ge=1, le=36)
+    units: tuple[Annotated[int, Field(ge=1, le=512)], ...] = Field(default=(8,), min_length=1, max_length=5)
     activation: Literal["sigmoid", "tanh", "relu"] = "tanh"
     dropout: tuple[Share, ...] | Share = 0.0
     learning_rate: PositiveFloat = 0.01
     epochs: PositiveInt = 100
     validation_share: Share = 0.0
-    weight_decay: float = Field(0.0, ge=0)
-    seeds: int = Field(1, ge=1, le=64)
-    first_seed: int = Field(0, ge=0)
+    weight_decay: float = Field(default=0.0, ge=0)
+    seeds: int = Field(default=1, ge=1, le=64)
+    first_seed: int = Field(default=0, ge=0)
     residual_of: BridgeSettings | None = None
     pretraining: PretrainingSettings | None = None
     symmetric: bool = False
@@ -115,12 +115,12 @@ class HybridSettings(Section):
     method: Literal["convex", "ols"] = "convex"
     benchmarks_only: tuple[str, ...] = ()
     shrinkage_quarters: PositiveFloat = 20
-    min_quarters: int = Field(12, ge=2)
+    min_quarters: int = Field(default=12, ge=2)
     in_sample: bool = False
 
 
 class BandSettings(Section):
-    degrees_of_freedom: float = Field(4, gt=2)
+    degrees_of_freedom: float = Field(default=4, gt=2)
     half_life_quarters: PositiveFloat = 10
 
 
@@ -131,13 +131,13 @@ class StudySettings(Section):
     timezone: str = "Asia/Seoul"
     sample_start: Month | None = None
     first_cell: Month = "2010-01"
-    schemes: tuple[Scheme, ...] = Field(("recursive",), min_length=1)
-    rolling_months: int = Field(168, ge=48)
+    schemes: tuple[Scheme, ...] = Field(default=("recursive",), min_length=1)
+    rolling_months: int = Field(default=168, ge=48)
     refit: Literal["target_release", "month_end"] = "target_release"
     seasonal: SeasonalSettings = SeasonalSettings()
     scaling: ScalingSettings = ScalingSettings()
     dfm: DfmSettings = DfmSettings()
-    models: tuple[str, ...] = Field(("ar1", "mean", "dfm", "lstm", "gru"), min_length=1)
+    models: tuple[str, ...] = Field(default=("ar1", "mean", "dfm", "lstm", "gru"), min_length=1)
     mean_quarters: PositiveInt = 20
     bridges: dict[Annotated[str, Field(pattern=r"^bridge\w*$")], BridgeSettings] = {}
     lstm: NetworkSettings = NetworkSettings()

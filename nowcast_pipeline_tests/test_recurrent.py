@@ -84,19 +84,16 @@ def test_initial_weights_are_drawn_as_in_keras(cell):
 def test_adam_steps_equal_keras(architecture, one_off):
     """Keras sees the 30 training samples alone, so padding and held-out samples must have no effect."""
     inputs, labels = planted(40)
-    weights = np.random.default_rng(2).uniform(0.2, 2, 40)
     start = random_networks(architecture)
     training = Training(0.003, 4, validation_share=0.25, weight_decay=0.002)
     model = keras_twin(start, weight_decay=training.weight_decay)
     # Held-out labels equal to Keras' final predictions make the last epoch the best.
     model.compile(keras.optimizers.Adam(training.learning_rate), "mse", run_eagerly=True)
     for _ in range(training.epochs):
-        model.train_on_batch(inputs[:30], labels[:30], weights[:30] / weights[:30].mean())
+        model.train_on_batch(inputs[:30], labels[:30])
     labels[30:] = model(inputs[30:]).numpy()[:, 0]
 
-    networks = train(
-        architecture, training, inputs, labels, [0], sample_weights=weights, start=start, one_off=one_off
-    )
+    networks = train(architecture, training, inputs, labels, [0], start=start, one_off=one_off)
     for mine, expected in zip(
         keras_weights(start.layout, networks.weights[0]), model.get_weights(), strict=True
     ):
@@ -154,8 +151,7 @@ def test_the_best_epoch_is_kept():
     assert losses[-1] == pytest.approx(np.mean((runs[-1].predict(inputs[30:]) - labels[30:]) ** 2), rel=1e-4)
 
     # Without validation the last epoch is kept: at the best epoch it is the same network.
-    weights = (np.arange(40) < 30).astype(float)
-    plain = train(SMALL, Training(0.02, int(best) + 1), inputs, labels, [0], sample_weights=weights)
+    plain = train(SMALL, Training(0.02, int(best) + 1), inputs[:30], labels[:30], [0])
     np.testing.assert_allclose(plain.weights, runs[-1].weights, atol=1e-5)
     assert np.isnan(plain.validation_loss).all()
 
@@ -202,11 +198,8 @@ pickle.dump((predictions, train(networks.architecture, training, inputs, labels,
     ("change", "message"),
     [
         ({"labels": np.full(40, np.nan)}, "labels hold missing"),
-        ({"labels": np.zeros(39)}, "a label and a weight each"),
+        ({"labels": np.zeros(39)}, "a label each"),
         ({"labels": np.full(40, 1e30)}, "diverged with seed 4"),
-        ({"sample_weights": -np.ones(40)}, "must not be negative"),
-        ({"sample_weights": np.arange(40) >= 30}, "no training sample"),
-        ({"sample_weights": np.arange(40) < 30}, "no validation sample"),
         ({"seeds": []}, "one or more seeds"),
         ({"start": random_networks(DEEP)}, "cannot start from"),
         ({"start": random_networks(SMALL, seeds=2)}, "cannot start from"),

@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from nowcast_pipeline.periods import parse_period
+
 ALL = "all"
 ORIGINS_TO_CUT = "origins_to_cut"
 TARGETS_TO_CUT = "targets_to_cut"
@@ -84,7 +86,7 @@ def samples(errors: pd.DataFrame, cut: str | None) -> dict[str, np.ndarray]:
     """Which forecasts each sample keeps: all, those made by `cut`, and those whose target ends by `cut`."""
     kept = {ALL: np.ones(len(errors), dtype=bool)}
     if cut is not None:
-        last = _last_month(cut)
+        last = parse_period(cut)
         kept[ORIGINS_TO_CUT] = _last_months(errors["month"]) <= last
         kept[TARGETS_TO_CUT] = _last_months(errors["target"]) <= last
     return kept
@@ -92,12 +94,7 @@ def samples(errors: pd.DataFrame, cut: str | None) -> dict[str, np.ndarray]:
 
 def _last_months(labels: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(labels)
-    return np.array([_last_month(label) for label in distinct], dtype=int)[codes]
-
-
-def _last_month(label: str) -> int:
-    """Months from January of year 0 to the end of '2020-06' or '2020Q2'."""
-    return int(label[:4]) * 12 + int(label[5:]) * (3 if label[4] == "Q" else 1) - 1
+    return np.array([parse_period(label) for label in distinct], dtype=int)[codes]
 
 
 def _rows(errors: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:

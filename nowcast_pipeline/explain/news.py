@@ -2,7 +2,7 @@
 
 Under the earlier fit the imputed panel is linear in the data, so each revised series and each release moves it in
 a direction of its own. Adding those directions one at a time telescopes exactly for any model. For a linear model
-the order does not matter; for a network several orders are averaged.
+the order does not matter; for a network an order and its reverse are averaged.
 """
 
 from collections.abc import Mapping
@@ -27,7 +27,6 @@ from nowcast_pipeline.study.provenance import Provenance
 from nowcast_pipeline.study.stages import Rows, Stage, cell_columns
 from nowcast_pipeline.study.study import Filled, Study
 
-ORDER_PAIRS = 2  # random orders, each also taken backwards
 WeightsByTarget = Mapping[int, Weights]
 
 
@@ -45,8 +44,7 @@ class Changes:
         impacts = np.zeros((count, len(rows)))
         orders = [np.arange(count)]
         if not model.linear and count > 1:
-            shuffles = np.random.default_rng(0).permuted(np.tile(orders[0], (ORDER_PAIRS, 1)), axis=1)
-            orders = [*shuffles, *shuffles[:, ::-1]]
+            orders.append(orders[0][::-1])  # together they share out each pair's interaction equally
         for order in orders if count else []:
             impacts[order] += np.diff(model.predict(self._path(order, model.lookback > 0), rows), axis=0)
         return impacts / len(orders)

@@ -155,7 +155,7 @@ def own_periods(snapshot: Snapshot, name: str) -> pd.Series:
 
 
 def _on_grid(seasonal: "SeasonalFactors", first_month: int) -> tuple[bool, np.ndarray]:
-    months = pd.PeriodIndex(seasonal.factors.index).asfreq("M", how="end").asi8 + EPOCH_MONTH
+    months = pd.PeriodIndex(seasonal.factors.index).asfreq("M", how="E").asi8 + EPOCH_MONTH
     grid = np.full(months[-1] - first_month + 1, float(seasonal.multiplicative))
     inside = months >= first_month
     grid[months[inside] - first_month] = seasonal.factors.to_numpy()[inside]

@@ -22,22 +22,20 @@ def train(
     labels: np.ndarray,
     seeds: Sequence[int],
     *,
-    sample_weights: np.ndarray | None = None,
     start: Networks | None = None,
     one_off: bool = False,
 ) -> Networks:
     """Fit windows (samples, steps, features) to their labels, oldest first.
 
-    A seed's network does not depend on the other seeds. Both losses are means weighted by
-    `sample_weights`. `start` gives each seed its first weights; Adam's moments begin at zero.
+    A seed's network does not depend on the other seeds. `start` gives each seed its first weights;
+    Adam's moments begin at zero.
 
     Set `one_off` for an architecture that is fitted only a few times, as in a search. It then runs on
     compiled layers that all architectures share: slower per fit, with little or nothing to compile,
     and the same result up to rounding.
     """
     name = architecture.cell.upper()
-    sample_weights = np.ones(len(labels)) if sample_weights is None else sample_weights
-    _check_samples(name, inputs, labels, sample_weights)
+    _check_samples(name, inputs, labels)
     samples, steps, features = inputs.shape
     layout = Layout(architecture.cell, tuple(architecture.units), features)
     if len(seeds) == 0 or min(seeds) < 0:
@@ -47,9 +45,10 @@ def train(
 
     fitted = training.fitted_samples(samples)
     is_fitted = np.arange(samples) < fitted
-    fit_weights = _shares(name, "training", sample_weights * is_fitted)
+    if not fitted:
+        raise ModelError(f"The {name} has no training sample among {samples}: lower its validation share.")
     validates = fitted < samples
-    held_weights = _shares(name, "validation", sample_weights * ~is_fitted) if validates else 0 * fit_weights
+    fit_weights, held_weights = is_fitted / fitted, ~is_fitted / max(samples - fitted, 1)
 
     from nowcast_pipeline.models.recurrent import compiled  # imports TensorFlow
 
@@ -119,22 +118,12 @@ def _pad(array: np.ndarray, width: int, dtype: type, spare_rows: int = 0) -> np.
     return np.pad(np.ascontiguousarray(array.T, dtype), padding)
 
 
-def _shares(name: str, purpose: str, sample_weights: np.ndarray) -> np.ndarray:
-    if not sample_weights.any():
+def _check_samples(name: str, inputs: np.ndarray, labels: np.ndarray) -> None:
+    if inputs.ndim != 3 or inputs.size == 0 or labels.shape != inputs.shape[:1]:
         raise ModelError(
-            f"The {name} has no {purpose} sample of positive weight among {len(sample_weights)}."
+            f"The {name} needs windows (samples, steps, features) with a label each, "
+            f"not shapes {inputs.shape} and {labels.shape}."
         )
-    return sample_weights / sample_weights.sum()
-
-
-def _check_samples(name: str, inputs: np.ndarray, labels: np.ndarray, sample_weights: np.ndarray) -> None:
-    if inputs.ndim != 3 or inputs.size == 0 or not labels.shape == sample_weights.shape == inputs.shape[:1]:
-        raise ModelError(
-            f"The {name} needs windows (samples, steps, features) with a label and a weight each, "
-            f"not shapes {inputs.shape}, {labels.shape} and {sample_weights.shape}."
-        )
-    for what, values in (("inputs", inputs), ("labels", labels), ("sample weights", sample_weights)):
+    for what, values in (("inputs", inputs), ("labels", labels)):
         if not np.isfinite(values).all():
             raise ModelError(f"The {name}'s {what} hold missing or infinite values.")
-    if (sample_weights < 0).any():
-        raise ModelError(f"The {name}'s sample weights must not be negative.")
