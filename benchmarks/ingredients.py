@@ -22,11 +22,11 @@ from nowcast_pipeline.study.study import Study
 
 SPANS = {"Korea": [(2008, 2014), (2010, 2014)], "US": [(2008, 2019), (2020, 2021), (2022, 2025)]}
 DEFAULT = resolve({})
-PAPER_SERIES = resolve({"preset": "paper"}).series
-
-
-def paper_column(column: str) -> dict:
-    return {"series": {name: {column: row[column]} for name, row in PAPER_SERIES.items() if column in row}}
+PAPER_TRANSFORMS = {
+    name: {"transform": row["transform"]}
+    for name, row in resolve({"preset": "paper"}).series.items()
+    if "transform" in row
+}
 
 
 def without(*models: str) -> dict:
@@ -41,8 +41,8 @@ def networks(**changes: object) -> dict:
 VARIANTS = [
     ("The default", "hybrid", {}),
     ("Trailing mean", "mean", {}),
-    ("The paper's lags", "hybrid", paper_column("release_days")),
-    ("Table 1's transforms", "hybrid", paper_column("transform")),
+    ("The paper's lags", "hybrid", read_config(EXAMPLES / "paper-lags.yaml")),
+    ("Table 1's transforms", "hybrid", {"series": PAPER_TRANSFORMS}),
     ("A constant mean", "hybrid", {"scaling": {"drift_months": None}}),
     ("No outlier handling", "hybrid", {"scaling": {"outlier_sd": None}}),
     ("One block of four factors", "hybrid", {"dfm": {"blocks": [{"factors": 4}]}}),
