@@ -201,3 +201,9 @@ def test_the_time_remaining_follows_the_measured_pace(monkeypatch):
     estimate.advance("dfm", 4, 4)
     estimate.advance("lstm", 1, 2)
     assert (estimate.share, estimate.remaining) == (0.8, "about 1:25 remaining")
+
+
+def test_no_commands_summary_is_cut_short_in_80_columns(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    summaries = nowcast("--help").out.partition("Commands:")[2]
+    assert "whatif" in summaries and "..." not in summaries

@@ -66,7 +66,7 @@ def import_(
     config: ConfigOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Put files into the archive: tidy or wide tables, revision logs, ECOS and KOSIS downloads."""
+    """Put files into the archive. It reads tidy or wide tables, revision logs, ECOS and KOSIS downloads."""
     if preview:
         import pandas as pd
 

@@ -62,7 +62,7 @@ def whatif(
     as_of: AsOfOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Show what assumed releases would do to the nowcast, and list the next releases. Changes no result."""
+    """Show what assumed releases would do to the nowcast. Also lists the next releases. Changes no result."""
     from nowcast_pipeline.reporting.briefing import Briefing
     from nowcast_pipeline.reporting.desk_text import show_what_if
 
@@ -91,7 +91,7 @@ def export(
     language: LanguageOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Write a workbook, CSV, Parquet, JSON and slide-ready charts, and print their paths."""
+    """Write a workbook, CSV, Parquet, JSON and charts. Prints their paths."""
     from nowcast_pipeline.reporting.export import write_exports
 
     for path in write_exports(_open(home).study, out, formats, _day(as_of), language, say):

@@ -59,7 +59,7 @@ def run(
 
 
 def refresh(home: HomeOption = None) -> None:
-    """Do what the schedule does: fetch, fill the missing cells, publish today's nowcast."""
+    """Fetch, fill the missing cells and publish today's nowcast. The schedule does the same."""
     from nowcast_pipeline.study.preparing import prepare_refresh
 
     located = Home.locate_current(home)

@@ -18,7 +18,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to write the files.")],
     home: HomeOption = None,
 ) -> None:
-    """Write a commented settings file and a catalogue to start your own study from."""
+    """Start your own study. Writes a commented settings file and a catalogue."""
     if taken := [name for name in STARTING_FILES if (folder / name).exists() or (folder / name).is_symlink()]:
         raise InputError(f"{folder} already has {' and '.join(taken)}. Nothing was written")
     folder.mkdir(parents=True, exist_ok=True)

@@ -41,7 +41,7 @@ def tune(
     ] = None,
     home: HomeOption = None,
 ) -> None:
-    """Tune the networks on the home's data, and write a settings file for --config. Run it again to resume."""
+    """Tune the networks on the home's data. Writes a settings file for --config. Run it again to resume."""
     from nowcast_pipeline.evaluation.search import read_space
     from nowcast_pipeline.store.home import Home
     from nowcast_pipeline.study import tuning
