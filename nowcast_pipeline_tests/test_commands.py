@@ -37,7 +37,11 @@ def test_a_run_is_in_dagsters_history_and_prints_its_results(first_run):
     )
     actual = small_panel().set_index(["series", "date"])["value"]["GDP", pd.Timestamp("2011-01-01")]
     rmse = np.sqrt(np.mean((nowcasts["forecast"] - actual) ** 2))
-    assert f"{rmse:.3f}" in next(line for line in ended.out.splitlines() if line.startswith("hybrid"))
+    card = [line.split() for line in ended.out.splitlines() if line.startswith(("model", "hybrid", "ar1"))]
+    hybrid, ar1 = (dict(zip(card[0], row, strict=True)) for row in card[1:3])
+    assert hybrid["nowcast"] == f"{rmse:.3f}" and "pools all cut-offs" in ended.out
+    assert hybrid["final"] == f"{abs(nowcasts['forecast'].iloc[-1] - actual):.3f}"
+    assert float(hybrid["/ar1"]) == pytest.approx(rmse / float(ar1["nowcast"]), rel=0.02)
     assert f"2011Q1: {nowcasts['forecast'].iloc[-1]:.2f}" in ended.out
     assert "Pseudo-real-time" in ended.out and "series_present: no data for" in ended.out
     assert "remaining" in ended.err and "DEBUG" not in ended.err

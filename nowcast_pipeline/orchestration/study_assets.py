@@ -111,7 +111,7 @@ def _raw_series(session: Session) -> Outcome:
 def _scores(session: Session) -> Outcome:
     study = session.filled_study
     scores = store_scores(study)
-    card = scorecard(scores, study.settings)
+    card = scorecard(scores, study)
     return Outcome(
         {
             "dagster/row_count": len(scores),

@@ -9,6 +9,7 @@ from nowcast_pipeline.evaluation.bands import score_bands
 from nowcast_pipeline.evaluation.scores import ALL, score
 from nowcast_pipeline.models.registry import base_models
 from nowcast_pipeline.periods import period_label
+from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.study.cells import CUT_OFF_DAYS
 from nowcast_pipeline.study.outlook import Outlook
 from nowcast_pipeline.study.scoring import IN_SAMPLE, in_sample_hybrid
@@ -17,13 +18,23 @@ DAYS_A_MONTH = 365.25 / 12
 FORECAST_KEYS = ["as_of", "horizon"]
 
 
+def naive_models(settings: Settings) -> list[str]:
+    """The benchmarks, which read no indicator."""
+    models = base_models(settings)
+    return [name for name in settings.models if not models[name].reads_panel]
+
+
+def model_order(settings: Settings) -> list[str]:
+    naive = naive_models(settings)
+    return ["hybrid", *(name for name in settings.models if name not in naive), *naive, IN_SAMPLE]
+
+
 class Scorecard:
     def __init__(self, current: Outlook) -> None:
         self._study, self._origin = current.study, current.origin
         self._settings = current.study.settings
         self.cells = [cell for cell in current.study.span if cell.as_of <= current.origin.as_of]
-        models = base_models(self._settings)
-        self.benchmarks = [name for name in self._settings.models if not models[name].reads_panel]
+        self.benchmarks = naive_models(self._settings)
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -59,8 +70,7 @@ class Scorecard:
         """Columns model, horizon, n, rmse, mae, bias and tuned_in_sample. The hybrid comes first."""
         rows = score(self.forecasts, self.outcomes)
         rows = rows[(rows["vintage"] == ALL) & (rows["month_of_quarter"] == ALL)]
-        others = [name for name in self._settings.models if name not in self.benchmarks]
-        rank = {name: place for place, name in enumerate(["hybrid", *others, *self.benchmarks, IN_SAMPLE])}
+        rank = {name: place for place, name in enumerate(model_order(self._settings))}
         rows = rows.sort_values("model", key=lambda names: names.map(rank), kind="stable", ignore_index=True)
         return rows[["model", "horizon", "n", "rmse", "mae", "bias", "tuned_in_sample"]]
 

@@ -1,6 +1,7 @@
 """What a run prints when it ends."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 
 import pandas as pd
 from rich import box
@@ -8,13 +9,14 @@ from rich.console import Console
 from rich.table import Table
 
 from nowcast_pipeline.evaluation.scores import ALL
+from nowcast_pipeline.reporting.scorecard import model_order, naive_models
+from nowcast_pipeline.reporting.wording import Wording
 from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.study.outlook import Outlook
 from nowcast_pipeline.study.scoring import IN_SAMPLE
 from nowcast_pipeline.study.study import Study
 
-NAIVE = ("ar1", "mean")
-HORIZON_NAMES = {-1: "backcast", 0: "nowcast"}
+FINAL = "final"
 BASIS_NOTES = {
     "simulated": "Simulated data: these numbers describe no real economy.",
     "pseudo-real-time": "Pseudo-real-time: revised data, dated by the release calendar.",
@@ -22,23 +24,32 @@ BASIS_NOTES = {
 }
 
 
-def scorecard(scores: pd.DataFrame, settings: Settings, actual: str = "latest") -> pd.DataFrame:
-    """RMSE by model and horizon over all cells, and the nowcast's as a share of each naive benchmark's."""
-    whole = (scores[["vintage", "month_of_quarter", "sample"]] == ALL).all(axis=1)
-    rows = scores[whole & (scores["actual"] == actual)]
-    if rows.empty:
+def scorecard(scores: pd.DataFrame, study: Study, actual: str = "latest") -> pd.DataFrame:
+    """RMSE by model and horizon over all cells, the final nowcast's, and the nowcast's over each benchmark's."""
+    settings = study.settings
+    rows = scores[(scores["sample"] == ALL) & (scores["actual"] == actual)]
+    pooled = rows[(rows["vintage"] == ALL) & (rows["month_of_quarter"] == ALL)]
+    if pooled.empty:
         return pd.DataFrame()
-    rmse = rows.pivot(index=["scheme", "model"], columns="horizon", values="rmse")
-    order = ["hybrid", *sorted(settings.models, key=lambda name: name in NAIVE), IN_SAMPLE]
-    rmse = rmse.loc[
-        [key for scheme in settings.schemes for name in order if (key := (scheme, name)) in rmse.index]
+    rmse = pooled.pivot(index=["scheme", "model"], columns="horizon", values="rmse")
+    rmse = rmse.loc[[key for key in product(settings.schemes, model_order(settings)) if key in rmse.index]]
+    card = rmse.set_axis(_horizon_names(study, rmse.columns), axis="columns")
+    last_month = "3" if study.catalogue[settings.target].frequency == "Q" else ALL
+    final = rows[
+        (rows["horizon"] == 0) & (rows["vintage"] == "end") & (rows["month_of_quarter"] == last_month)
     ]
-    card = rmse.rename(columns=lambda horizon: HORIZON_NAMES.get(horizon, f"+{horizon}")).reset_index()
-    for naive in NAIVE:
-        own = card[card["model"] == naive].set_index("scheme")
-        if len(own) and "nowcast" in card:
-            card[f"/{naive}"] = card["nowcast"] / card["scheme"].map(own["nowcast"])
+    if len(final):
+        card[FINAL] = final.set_index(["scheme", "model"])["rmse"]
+    for naive in naive_models(settings):
+        if 0 in rmse and naive in rmse.index.unique("model"):
+            card[f"/{naive}"] = rmse[0].div(rmse[0].xs(naive, level="model"), level="scheme")
+    card = card.reset_index()
     return card.drop(columns="scheme") if len(settings.schemes) == 1 else card
+
+
+def _horizon_names(study: Study, horizons: Iterable[int]) -> list[str]:
+    words = Wording(study, "en")
+    return [words.horizon(horizon).lower() if horizon in (-1, 0) else f"{horizon:+}" for horizon in horizons]
 
 
 def nowcast_rows(current: Outlook) -> pd.DataFrame:
@@ -51,7 +62,7 @@ def nowcast_rows(current: Outlook) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "period": hybrid["target"],
-            "horizon": [HORIZON_NAMES.get(horizon, f"+{horizon}") for horizon in hybrid["horizon"]],
+            "horizon": _horizon_names(current.study, hybrid["horizon"]),
             "hybrid": [f"{forecast:.2f}" for forecast in hybrid["forecast"]],
             "68% band": band(68),
             "90% band": band(90),
@@ -83,16 +94,18 @@ def print_scorecard(console: Console, study: Study) -> None:
         return
     span = f"{scores['first_month'].iloc[0]} to {scores['last_month'].iloc[0]}"
     for actual, words in (("latest", "the latest values"), ("first_release", "first releases")):
-        if len(card := scorecard(scores, settings, actual)):
+        if len(card := scorecard(scores, study, actual)):
             periods = scores.loc[scores["actual"] == actual].groupby("horizon")["n"].max()
-            count = f", {periods[0]} periods nowcast" if 0 in periods else ""
+            count = f" ({periods[0]} periods)" if 0 in periods else ""
             console.print(f"Scorecard: RMSE against {words}, {span}{count}", style="bold")
             console.print(frame_table(card), "")
     console.print("\n".join(_score_notes(scores, settings)), "\n")
 
 
 def _score_notes(scores: pd.DataFrame, settings: Settings) -> Iterator[str]:
-    if naive := [f"/{name}" for name in NAIVE if name in settings.models]:
+    yield "Each horizon pools all cut-offs: the 10th, the 20th and the end of every month."
+    yield f"{FINAL}: the nowcast on the last day of its period alone, where the span has one."
+    if naive := [f"/{name}" for name in naive_models(settings)]:
         yield f"{', '.join(naive)}: the nowcast's RMSE over that naive benchmark's. Below 1 is better."
     yield BASIS_NOTES[scores["basis"].iloc[0]]
     if scores.loc[scores["model"] != IN_SAMPLE, "tuned_in_sample"].any():
