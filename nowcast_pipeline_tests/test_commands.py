@@ -13,11 +13,12 @@ import pytest
 import yaml
 
 from nowcast_pipeline.orchestration.instance import open_instance
+from nowcast_pipeline.reporting import paper
 from nowcast_pipeline.reporting.progress import Estimate
 from nowcast_pipeline.settings import read_config, resolve
 from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.study.configuration import checked_settings, remembered
+from nowcast_pipeline.study.configuration import checked_settings, remember, remembered
 from nowcast_pipeline.study.study import Study
 from nowcast_pipeline_tests.command_line import TINY, nowcast, query
 from nowcast_pipeline_tests.ecos_server import EcosServer
@@ -211,3 +212,12 @@ def test_no_commands_summary_is_cut_short_in_80_columns(monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
     summaries = nowcast("--help").out.partition("Commands:")[2]
     assert "whatif" in summaries and "..." not in summaries
+
+
+def test_a_run_prints_the_papers_tables_that_its_asset_built(filled_home, no_report, monkeypatch):
+    built, build = [], paper.study_tables
+    monkeypatch.setattr(paper, "study_tables", lambda study: built.append(build(study)) or built[-1])
+    remember(filled_home, remembered(filled_home) | {"paper_tables": True})
+    ended = nowcast("run", "--home", filled_home.path)
+    [tables] = built
+    assert tables and all(table.title[:30] in ended.out for table in tables)

@@ -13,6 +13,7 @@ from nowcast_pipeline.errors import InputError, NowcastError, one_line
 from nowcast_pipeline.store.home import Home
 
 if TYPE_CHECKING:
+    from nowcast_pipeline.orchestration.resources import Command
     from nowcast_pipeline.study.study import Study
 
 
@@ -46,16 +47,16 @@ def run(
         study = prepare_run(
             located, say, demo=demo, data=data or [], preset=preset, config=changes, start=start, end=end
         )
-        warnings = _launch(study, refresh=False)
+        ended = _launch(study, refresh=False)
     console = plain_console()
     if study.settings.paper_tables:
-        from nowcast_pipeline.reporting.paper import paper_folder, study_tables
+        from nowcast_pipeline.reporting.paper import paper_folder
 
-        for table in study_tables(study):
+        for table in ended.paper_tables:
             console.print(table, "")
         console.print(f"The paper's tables, as CSV and LaTeX: {paper_folder(study)}\n")
     print_scorecard(console, study)
-    _print_ending(study, warnings)
+    _print_ending(study, ended.warnings)
 
 
 def refresh(home: HomeOption = None) -> None:
@@ -65,8 +66,8 @@ def refresh(home: HomeOption = None) -> None:
     located = Home.locate_current(home)
     with _reporting_failure(located):
         study = prepare_refresh(located, say)
-        warnings = _launch(study, refresh=True)
-    _print_ending(study, warnings)
+        ended = _launch(study, refresh=True)
+    _print_ending(study, ended.warnings)
 
 
 def ui(
@@ -99,7 +100,7 @@ def _reporting_failure(home: Home) -> Iterator[None]:
         raise
 
 
-def _launch(study: "Study", *, refresh: bool) -> list[str]:
+def _launch(study: "Study", *, refresh: bool) -> "Command":
     from nowcast_pipeline.orchestration.launching import launch
     from nowcast_pipeline.reporting.progress import showing_progress
 

@@ -24,8 +24,8 @@ from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study.study import Study
 
 
-def launch(study: Study, say: Callable[[str], None], *, refresh: bool = False) -> list[str]:
-    """Run the main job over an ingested study's span, or a refresh. Return the warnings of its checks."""
+def launch(study: Study, say: Callable[[str], None], *, refresh: bool = False) -> Command:
+    """Run the main job over an ingested study's span, or a refresh."""
     command = Command(study, say)
     job = build_definitions(study.home, command).resolve_job_def(REFRESH_JOB if refresh else MAIN_JOB)
     settings = json.loads(json.dumps(study.choices, default=str))
@@ -49,9 +49,10 @@ def launch(study: Study, say: Callable[[str], None], *, refresh: bool = False) -
     if not result.success:
         raise command.errors[0] if command.errors else _dagsters_own_failure(result)
     failed = [check for check in result.get_asset_check_evaluations() if not check.passed]
-    return [
+    command.warnings.extend(
         f"{check.asset_key.to_user_string()}, {check.check_name}: {check.description}" for check in failed
-    ]
+    )
+    return command
 
 
 def _dagsters_own_failure(result: dg.ExecuteInProcessResult) -> BaseException:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dagster as dg
 
@@ -21,6 +21,9 @@ from nowcast_pipeline.study.ingest import ingest
 from nowcast_pipeline.study.stages import ADJUSTED, IMPUTED
 from nowcast_pipeline.study.study import Study
 from nowcast_pipeline.study.webhook import notify_failure
+
+if TYPE_CHECKING:
+    from nowcast_pipeline.reporting.paper_tables import PaperTable
 
 RESOURCE = "study"
 REFRESH_JOB = "refresh"
@@ -43,11 +46,16 @@ CONFIG = {
 
 @dataclass(frozen=True)
 class Command:
-    """A `nowcast` command that hosts the run. It has ingested already, to know which partitions to ask for."""
+    """A `nowcast` command that hosts the run. It has ingested already, to know which partitions to ask for.
+
+    The lists are what the run leaves for it to print.
+    """
 
     study: Study
     say: Callable[[str], None]
     errors: list[Exception] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    paper_tables: list["PaperTable"] = field(default_factory=list)
 
 
 @dataclass

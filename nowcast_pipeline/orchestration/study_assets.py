@@ -134,7 +134,10 @@ def _paper_tables(session: Session) -> Outcome:
     from nowcast_pipeline.reporting.paper import paper_folder, paper_results
 
     study = session.filled_study
-    tables = {table.name: as_printed(table) for table in paper_results(study)}
+    made = paper_results(study)
+    if session.command:
+        session.command.paper_tables.extend(made)
+    tables = {table.name: as_printed(table) for table in made}
     return Outcome({"folder": dg.MetadataValue.path(paper_folder(study)), **tables})
 
 
