@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import yaml
 
+from nowcast_pipeline.cli.data import sql
 from nowcast_pipeline.orchestration.instance import open_instance
 from nowcast_pipeline.reporting import paper
 from nowcast_pipeline.reporting.progress import Estimate
@@ -221,3 +222,14 @@ def test_a_run_prints_the_papers_tables_that_its_asset_built(filled_home, no_rep
     ended = nowcast("run", "--home", filled_home.path)
     [tables] = built
     assert tables and all(table.title[:30] in ended.out for table in tables)
+
+
+@pytest.mark.parametrize(("columns", "lines"), [(3, 1), (12, 12)])
+def test_a_terminal_never_breaks_a_value_across_lines(first_run, monkeypatch, capsys, columns, lines):
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    sql("SELECT " + ", ".join(f"DATE '2011-01-31' AS day_{n}" for n in range(columns)), first_run[0].path)
+    shown = capsys.readouterr().out
+    assert shown.count("2011-01-31") == columns
+    assert sum("2011" in line for line in shown.splitlines()) == lines
+    assert max(map(len, shown.splitlines())) <= 80

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 TERMINAL_ROWS = 200
+TERMINAL_BLOCKS = 40
 ROWS_AT_ONCE = 10_000
 
 
@@ -118,15 +119,29 @@ def _print_rows(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         csv.writer(sys.stdout, lineterminator="\n").writerows(chain([columns], rows))
         return
     from rich import box
-    from rich.table import Column, Table
+    from rich.table import Table
 
-    shown = list(islice(rows, TERMINAL_ROWS + 1))
-    table = Table(*(Column(name, overflow="fold") for name in columns), box=box.SIMPLE_HEAD, show_edge=False)
-    for row in shown[:TERMINAL_ROWS]:
-        table.add_row(*("" if x is None else f"{x:.8g}" if isinstance(x, float) else str(x) for x in row))
-    plain_console().print(table)
-    if len(shown) > TERMINAL_ROWS:
-        say(f"The first {TERMINAL_ROWS} rows. Pipe the output to get them all.")
+    console, first = plain_console(), list(islice(rows, TERMINAL_ROWS + 1))
+    texts = [
+        ["" if x is None else f"{x:.8g}" if isinstance(x, float) else str(x) for x in row] for row in first
+    ]
+    table, most = (
+        Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True),
+        TERMINAL_ROWS,
+    )
+    for row in texts[:most]:
+        table.add_row(*row)
+    if console.measure(table, options=console.options.update_width(sys.maxsize)).maximum <= console.width:
+        console.print(table)
+    else:  # narrowing the columns would break numbers and dates across lines
+        most, width = TERMINAL_BLOCKS, max(map(len, columns))
+        for row in texts[:most]:
+            console.print(
+                "".join(f"{name:{width}}  {text}\n" for name, text in zip(columns, row, strict=True))
+            )
+        say("Too wide for a table here, so each row is a block.")
+    if len(first) > most:
+        say(f"The first {most} rows. Pipe the output to get them all.")
 
 
 def _choices(home: Home, config: Path | None) -> dict[str, Any]:

@@ -118,5 +118,6 @@ def _print_ending(study: "Study", warnings: list[str]) -> None:
     print_warnings(console, warnings)
     option = "" if home == Home.locate_current() else f" --home {shlex.quote(str(home.path))}"
     console.print(f"Report   {home.reports / 'latest.html'}")
-    console.print(f'Tables   {home.database}, or nowcast sql "FROM forecasts"{option}')
+    console.print(f"Tables   {home.database}")
+    console.print(f'Query    nowcast sql "SHOW TABLES"{option}')
     console.print(f"Dagster  nowcast ui{option}")
