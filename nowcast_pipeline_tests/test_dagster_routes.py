@@ -14,7 +14,13 @@ import pytest
 import yaml
 
 from nowcast_pipeline.orchestration.building import build_definitions
-from nowcast_pipeline.orchestration.instance import CODE_LOCATION, DEFAULTS, HomeStorage, open_instance
+from nowcast_pipeline.orchestration.instance import (
+    CODE_LOCATION,
+    DEFAULTS,
+    HomeStorage,
+    dagster_home,
+    open_instance,
+)
 from nowcast_pipeline.orchestration.partitions import RANGE_TAGS, range_tags, requested_cells
 from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.store.home import Home
@@ -242,6 +248,20 @@ def test_the_assets_follow_the_settings(tmp_path):
 def test_the_checkouts_files_say_what_the_command_does():
     assert yaml.safe_load((CHECKOUT / "dagster.yaml").read_text()) == DEFAULTS
     assert f"location_name: {CODE_LOCATION}" in (CHECKOUT / "workspace.yaml").read_text()
+
+
+def test_the_generated_file_takes_the_users_mode_without_a_chmod_that_only_its_owner_could_make(tmp_path):
+    home = Home(tmp_path)
+    home.dagster.mkdir()
+    own = home.dagster / "dagster.yaml"
+    own.write_text("nux: {enabled: true}")
+    seen = []
+    for mode in (0o664, 0o660, 0o660):
+        own.chmod(mode)
+        seen.append((dagster_home(home) / "dagster.yaml").stat())
+        assert seen[-1].st_mode & 0o777 == mode
+    assert seen[0].st_ino != seen[1].st_ino
+    assert seen[1].st_ctime_ns == seen[2].st_ctime_ns
 
 
 def test_a_users_own_storage_is_respected(tmp_path):

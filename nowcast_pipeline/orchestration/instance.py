@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -20,7 +21,7 @@ from filelock import FileLock
 
 from nowcast_pipeline.errors import SettingsError
 from nowcast_pipeline.settings import read_yaml
-from nowcast_pipeline.store.atomic import write_text
+from nowcast_pipeline.store.atomic import replacing
 from nowcast_pipeline.store.home import Home
 
 CODE_LOCATION = "nowcast_pipeline"
@@ -58,10 +59,15 @@ def dagster_home(home: Home) -> Path:
         settings["storage"] = {"custom": settings["storage"]["custom"] | {"config": {"home": str(home.path)}}}
     file = home.dagster / "generated" / "dagster.yaml"
     text = yaml.safe_dump(settings | own)
-    if not file.exists() or file.read_text(encoding="utf-8") != text:
-        write_text(file, text)
-    if own:  # it may hold a database's password
-        shutil.copymode(home.dagster / "dagster.yaml", file)
+    # The user's file may hold a database's password. Only a file's owner can change its mode, so it is replaced.
+    mode = (home.dagster / "dagster.yaml").stat().st_mode | stat.S_IWUSR if own else None
+    current = file.exists() and (mode in (None, file.stat().st_mode))
+    if not current or file.read_text(encoding="utf-8") != text:
+        with replacing(file) as scratch:
+            scratch.touch()
+            if mode:
+                scratch.chmod(mode)
+            scratch.write_text(text, encoding="utf-8")
     return file.parent
 
 
