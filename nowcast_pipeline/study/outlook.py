@@ -11,7 +11,6 @@ import pandas as pd
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.evaluation.bands import band_columns
 from nowcast_pipeline.models.hybrid import Weights
-from nowcast_pipeline.periods import last_day, month_of, period_label
 from nowcast_pipeline.study.origin import Origin
 from nowcast_pipeline.study.record import Combination, Record
 from nowcast_pipeline.study.study import Study
@@ -89,12 +88,7 @@ def why_no_outlook(study: Study, as_of: date) -> str | None:
         return "that day is in the future"
     if as_of < study.cells[0].as_of:
         return f"the record starts on {study.cells[0].as_of}"
-    newest = month_of(study.history.observations.dropna()["date"].max())
-    if as_of > study.cells[-1].as_of and (as_of - last_day(newest)).days > study.settings.max_data_age_days:
-        return (
-            f"the data are too old: they end with {period_label(newest)}, last released on {study.data_date}"
-        )
-    return None
+    return study.why_too_old(as_of) if as_of > study.cells[-1].as_of else None
 
 
 def newest_day(study: Study) -> date:

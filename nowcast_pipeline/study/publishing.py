@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pandas as pd
 
+from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.store.tables import make_rows, write_parquet
 from nowcast_pipeline.study.outlook import Outlook, outlook
 from nowcast_pipeline.study.study import Study
@@ -23,6 +24,8 @@ def publish(study: Study) -> Publication:
     """Publish the nowcast as of today. On data too old for one, raise an error that names their date."""
     today = study.settings.today()
     current = outlook(study, today)
+    if problem := study.why_too_old(today):  # a cell may exist for today all the same
+        raise InputError(f"No nowcast as of {today}: {problem}")
     experiment, data_key = study.results.experiment, study.estimator.timeline.data_key(today)
     with study.home.writing():
         earlier = study.results.read("published")

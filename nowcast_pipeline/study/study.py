@@ -17,7 +17,7 @@ from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.panel.history import History, read_history
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 from nowcast_pipeline.panel.snapshot import Timeline
-from nowcast_pipeline.periods import parse_month
+from nowcast_pipeline.periods import last_day, month_of, parse_month, period_label
 from nowcast_pipeline.settings import Settings, StudySettings
 from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.atomic import write_text
@@ -101,12 +101,23 @@ class Study:
         return self.history.observations["known_from"].iloc[-1].date()
 
     @cached_property
+    def _newest_month(self) -> int:
+        return month_of(self.history.observations.dropna()["date"].max())
+
+    def why_too_old(self, day: date) -> str | None:
+        if (day - last_day(self._newest_month)).days <= self.settings.max_data_age_days:
+            return None
+        newest = period_label(self._newest_month)
+        return f"the data are too old: they end with {newest}, last released on {self.data_date}"
+
+    @cached_property
     def cells(self) -> list[Cell]:
         """Every cell there is: from the record's first that the history can carry, to the newest data."""
         estimator, settings = self.estimator, self.settings
         last = min(Cell.on_or_after(self.data_date), Cell.on_or_before(settings.today()))
-        if self.history.downloads:  # a download that brought nothing new still vouches for its day
-            last = max(last, Cell.on_or_before(min(max(self.history.downloads), settings.today())))
+        # A download that brought nothing new still vouches for its day, until the data are too old.
+        if vouched := [day for day in self.history.downloads if not self.why_too_old(day)]:
+            last = max(last, Cell.on_or_before(min(max(vouched), settings.today())))
         cells = [
             cell for cell in cells_of_months(parse_month(settings.first_cell), last.month) if cell <= last
         ]

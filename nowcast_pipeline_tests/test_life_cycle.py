@@ -1,0 +1,64 @@
+"""A home over months: downloads that fail, bring nothing or bring nonsense, and files that change."""
+
+from datetime import date, datetime, time
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import pytest
+
+from nowcast_pipeline.catalogue import KOREA_CATALOGUE
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.settings import Settings
+from nowcast_pipeline.store.home import Home
+from nowcast_pipeline.study import fetching
+from nowcast_pipeline.study.configuration import remember
+from nowcast_pipeline.study.preparing import prepare_refresh
+from nowcast_pipeline.study.publishing import publish
+from nowcast_pipeline_tests.ecos_server import EcosServer
+from nowcast_pipeline_tests.small_study import SERIES, SMALL, small_panel
+
+FEBRUARY = date(2011, 2, 15)
+
+
+class Live:
+    """A home that is fed by a stand-in for ECOS, on days of the test's choosing."""
+
+    def __init__(self, folder, server, monkeypatch):
+        header, *rows = KOREA_CATALOGUE.read_text(encoding="utf-8").splitlines()
+        catalogue = folder / "catalogue.csv"
+        catalogue.write_text("\n".join([header, *(r for r in rows if r.split(",")[0] in SERIES)]), "utf-8")
+        self.home, self.server, self.said, self.day = Home(folder / "home"), server, [], FEBRUARY
+        remember(self.home, SMALL | {"catalogue": str(catalogue), "first_cell": "2010-10"})
+        for name, value in server.environment().items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(Settings, "today", lambda _: self.day)
+        monkeypatch.setattr(fetching, "fetch", partial(fetching.fetch, clock=self.clock))
+
+    def clock(self):
+        return datetime.combine(self.day, time(18), ZoneInfo("Asia/Seoul")).timestamp()
+
+    def refresh(self, day, panel=None):
+        self.day = day
+        self.server.serve(small_panel(day) if panel is None else panel)
+        return prepare_refresh(self.home, self.said.append)
+
+
+@pytest.fixture
+def live(tmp_path, monkeypatch):
+    with EcosServer(small_panel(FEBRUARY)) as server:
+        yield Live(tmp_path, server, monkeypatch)
+
+
+def test_downloads_of_old_data_add_no_cells_and_publish_nothing_on_a_cut_off_day(live):
+    frozen = small_panel(FEBRUARY)
+    live.refresh(FEBRUARY)
+    assert publish(live.refresh(date(2011, 2, 28), frozen)).added
+    study = live.refresh(date(2011, 12, 10), frozen)
+    assert study.cells[-1].as_of == date(2011, 2, 28)
+    with pytest.raises(InputError, match="too old: they end with 2011-01"):
+        publish(study)
+
+    frozen.loc[0, "value"] += 0.1  # a revision makes old data no newer
+    with pytest.raises(InputError, match="too old: they end with 2011-01"):
+        publish(live.refresh(date(2011, 12, 20), frozen))
+    assert study.results.read("published")["as_of"].dt.date.unique().tolist() == [date(2011, 2, 28)]
