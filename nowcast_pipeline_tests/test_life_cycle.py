@@ -62,3 +62,18 @@ def test_downloads_of_old_data_add_no_cells_and_publish_nothing_on_a_cut_off_day
     with pytest.raises(InputError, match="too old: they end with 2011-01"):
         publish(live.refresh(date(2011, 12, 20), frozen))
     assert study.results.read("published")["as_of"].dt.date.unique().tolist() == [date(2011, 2, 28)]
+
+
+def test_a_downloaded_value_that_its_transform_refuses_fails_that_series_alone(live):
+    before = live.refresh(FEBRUARY).history.observations
+    day = date(2011, 3, 10)
+    panel = small_panel(day).copy()
+    panel.loc[(panel["series"] == "CPI") & (panel["date"] == "2011-02-01"), "value"] = 0
+    study = live.refresh(day, panel)
+    assert publish(study).added
+    assert list(study.history.failures) == ["CPI"] and "is 0 in 2011-02" in study.history.failures["CPI"]
+    after = study.history.observations
+    assert (
+        after.query("series == 'CPI'")["value"].tolist() == before.query("series == 'CPI'")["value"].tolist()
+    )
+    assert publish(live.refresh(date(2011, 5, 10))).added

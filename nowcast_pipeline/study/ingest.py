@@ -6,11 +6,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import pandas as pd
-
 from nowcast_pipeline.errors import InputError, SourceError
-from nowcast_pipeline.panel.snapshot import Timeline
-from nowcast_pipeline.panel.transforms import transform
+from nowcast_pipeline.panel.screening import require_transformable
 from nowcast_pipeline.periods import parse_month
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.store.archive import Archive, Contents
@@ -90,7 +87,10 @@ def _read(study: Study, paths: Sequence[Path]) -> list[Reading]:
     Archive(study.home.archive).require_kind("file")
     readings = [read_file(path, study.catalogue, study.settings.labels) for path in paths]
     for reading in readings:
-        _check_transforms(reading, study)
+        try:
+            require_transformable(reading.table, study.catalogue)
+        except InputError as error:
+            raise InputError(f"{reading.origin}: {error}") from None
     return readings
 
 
@@ -161,13 +161,3 @@ def reopened(study: Study) -> Study:
 def _was_ever_complete(archive: Archive, study: Study) -> bool:
     """Whether some download reached most series. A first one that was cut short must be resumed, not modelled."""
     return any(len(attempt.failures) <= len(study.catalogue) // 10 for attempt in archive.attempts())
-
-
-def _check_transforms(reading: Reading, study: Study) -> None:
-    # Smallest last: of several revisions, the one that a logarithm would refuse is the one checked.
-    observations = reading.table.assign(known_from=pd.Timestamp(0)).sort_values("value", ascending=False)
-    snapshot = Timeline(observations, study.catalogue).snapshot(study.settings.today())
-    try:
-        transform(snapshot.values, snapshot.specs, snapshot.first_month)
-    except InputError as error:
-        raise InputError(f"{reading.origin}: {error}") from None
