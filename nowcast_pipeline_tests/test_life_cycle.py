@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from nowcast_pipeline.catalogue import KOREA_CATALOGUE
-from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.errors import InputError, SourceError
 from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study import fetching
@@ -77,3 +77,19 @@ def test_a_downloaded_value_that_its_transform_refuses_fails_that_series_alone(l
         after.query("series == 'CPI'")["value"].tolist() == before.query("series == 'CPI'")["value"].tolist()
     )
     assert publish(live.refresh(date(2011, 5, 10))).added
+
+
+def test_an_outage_is_survived_though_some_codes_never_worked(live):
+    for name in ("CPI", "SENT"):
+        live.server.fail(name, "ERROR-100")
+    live.refresh(FEBRUARY)
+    live.server.fail("*", "INFO-100")
+    assert publish(live.refresh(date(2011, 2, 20))).added
+    assert any("last good data serve" in message for message in live.said)
+
+
+def test_a_first_download_that_was_cut_short_is_not_modelled(live):
+    live.server.block_after = 4
+    for day in (FEBRUARY, date(2011, 2, 16)):
+        with pytest.raises(SourceError):
+            live.refresh(day)

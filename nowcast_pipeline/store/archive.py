@@ -60,10 +60,11 @@ class Batch:
 
 @dataclass(frozen=True)
 class Attempt:
-    """One try at downloading, whether or not it brought anything new."""
+    """One try at downloading, whether or not it brought anything new. `cut_short` left series untried."""
 
     arrived: datetime
     failures: dict[str, str]
+    cut_short: bool = False
 
 
 @dataclass(frozen=True)
@@ -168,9 +169,11 @@ class Archive:
                 raise StoreError(f"{self.folder} lacks batch {expected:08d} or has one twice: restore it")
         return Contents(batches, pa.concat_tables(tables))
 
-    def log_download(self, arrived: datetime, failures: Mapping[str, str]) -> None:
+    def log_download(
+        self, arrived: datetime, failures: Mapping[str, str], *, cut_short: bool = False
+    ) -> None:
         """Record a download attempt, with the cause for each series that it did not get."""
-        line = json.dumps({"arrived": _stamp(arrived), "failures": dict(failures)})
+        line = json.dumps({"arrived": _stamp(arrived), "failures": dict(failures), "cut_short": cut_short})
         with self._locked():
             write_text(self._log, "\n".join([*self._log_lines(), line, ""]))
 
@@ -179,7 +182,7 @@ class Archive:
             entries = [json.loads(line) for line in self._log_lines()]
         except (OSError, ValueError) as error:
             raise StoreError(f"Cannot read {self._log}: {error}") from None
-        return [Attempt(datetime.fromisoformat(entry["arrived"]), entry["failures"]) for entry in entries]
+        return [Attempt(**entry | {"arrived": datetime.fromisoformat(entry["arrived"])}) for entry in entries]
 
     def _log_lines(self) -> list[str]:
         return self._log.read_text(encoding="utf-8").splitlines() if self._log.exists() else []

@@ -71,7 +71,7 @@ def fetch(
         failures = {spec.name: failures.get(spec.name, stop) for spec in specs if spec.name not in complete}
         arrived = datetime.fromtimestamp(clock(), UTC)
         changed = bool(complete) and archive.add(_reading(complete), arrived)
-        archive.log_download(arrived, failures)
+        archive.log_download(arrived, failures, cut_short=bool(stop))
         if not stop:
             client.forget_pages()
     if stop:

@@ -58,7 +58,8 @@ def _download(study: Study, say: Say) -> None:
     try:
         fetch(archive, study.catalogue, study.home.path / "ecos", say=say)
     except SourceError as error:
-        if not _was_ever_complete(archive, study):
+        # A first download that was cut short must be resumed, not modelled.
+        if all(attempt.cut_short for attempt in archive.attempts()):
             raise
         message = f"The download failed, so the last good data serve: {error}"
         say(message)
@@ -156,8 +157,3 @@ def reopened(study: Study) -> Study:
         write_parquet(study.home.table_folder("observations", None) / "all.parquet", rows)
         study.update_views()
     return study
-
-
-def _was_ever_complete(archive: Archive, study: Study) -> bool:
-    """Whether some download reached most series. A first one that was cut short must be resumed, not modelled."""
-    return any(len(attempt.failures) <= len(study.catalogue) // 10 for attempt in archive.attempts())
