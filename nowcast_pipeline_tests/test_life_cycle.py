@@ -11,7 +11,7 @@ from nowcast_pipeline.errors import InputError, SourceError
 from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study import fetching
-from nowcast_pipeline.study.configuration import remember
+from nowcast_pipeline.study.configuration import remember, remembered
 from nowcast_pipeline.study.preparing import prepare_refresh
 from nowcast_pipeline.study.publishing import publish
 from nowcast_pipeline_tests.ecos_server import EcosServer
@@ -93,3 +93,13 @@ def test_a_first_download_that_was_cut_short_is_not_modelled(live):
     for day in (FEBRUARY, date(2011, 2, 16)):
         with pytest.raises(SourceError):
             live.refresh(day)
+
+
+def test_downloads_that_no_series_uses_make_no_cell_stale(live, tmp_path):
+    live.refresh(FEBRUARY)
+    live.day = date(2011, 6, 10)
+    small_panel(live.day).to_csv(tmp_path / "own.csv", index=False)
+    remember(live.home, remembered(live.home) | {"source": "file", "data": [str(tmp_path / "own.csv")]})
+    study = prepare_refresh(live.home, live.said.append)
+    assert set(study.history.origins.values()) == {"own.csv"}
+    assert not study.provenance.is_stale(study.estimator.timeline.snapshot(date(2011, 5, 31)))

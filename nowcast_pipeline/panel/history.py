@@ -79,9 +79,12 @@ def read_history(archive: Archive, catalogue: Catalogue, *, timezone: str, prefe
     rebasings |= {(change.day, change.series) for change in unit_changes}
 
     attempts = archive.attempts()
-    downloadable = catalogue.keys() & (by_source["ecos"].keys() | by_source["demo"].keys())
-    downloads = {arrivals[batch.number] for batch in contents.batches if batch.source != "file"}
-    downloads |= {a.arrived.astimezone(zone).date() for a in attempts if downloadable - a.failures.keys()}
+    # Only a download that reached a series in use says how fresh the data are.
+    fed = {series for series, chain in chains.items() if chain[-1].source != "file"}
+    downloads = {
+        arrivals[b.number] for b in contents.batches if b.source != "file" and fed & b.digests.keys()
+    }
+    downloads |= {a.arrived.astimezone(zone).date() for a in attempts if fed - a.failures.keys()}
     failures = attempts[-1].failures if attempts else {}
     never_wanted = by_source["file"] if prefer == "file" else {}
 
