@@ -12,10 +12,12 @@ from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study import fetching
 from nowcast_pipeline.study.configuration import remember, remembered
+from nowcast_pipeline.study.ingest import import_files, ingest
 from nowcast_pipeline.study.preparing import prepare_refresh
 from nowcast_pipeline.study.publishing import publish
+from nowcast_pipeline.study.study import Study
 from nowcast_pipeline_tests.ecos_server import EcosServer
-from nowcast_pipeline_tests.small_study import SERIES, SMALL, small_panel
+from nowcast_pipeline_tests.small_study import SERIES, SMALL, small_panel, small_study
 
 FEBRUARY = date(2011, 2, 15)
 
@@ -103,3 +105,20 @@ def test_downloads_that_no_series_uses_make_no_cell_stale(live, tmp_path):
     study = prepare_refresh(live.home, live.said.append)
     assert set(study.history.origins.values()) == {"own.csv"}
     assert not study.provenance.is_stale(study.estimator.timeline.snapshot(date(2011, 5, 31)))
+
+
+def test_a_remembered_file_counts_again_whenever_it_changes_even_back(tmp_path):
+    study, original = small_study(tmp_path), small_panel()
+    doubled = original.assign(value=2 * original["value"])
+
+    def total_after_a_run():
+        return ingest(Study(study.home), print).history.observations["value"].sum()
+
+    for panel in (doubled, original):
+        panel.to_csv(tmp_path / "panel.csv", index=False)
+        assert total_after_a_run() == pytest.approx(panel["value"].sum())
+
+    (tmp_path / "newer").mkdir()
+    doubled.to_csv(tmp_path / "newer" / "panel.csv", index=False)
+    import_files(study, [tmp_path / "newer" / "panel.csv"], print)
+    assert total_after_a_run() == pytest.approx(doubled["value"].sum())

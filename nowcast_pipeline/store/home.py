@@ -60,6 +60,11 @@ class Home:
         return self.path / "home.yaml"
 
     @property
+    def files_seen(self) -> Path:
+        """A hash of each data file as the last run found it."""
+        return self.path / "files_seen.json"
+
+    @property
     def archive(self) -> Path:
         return self.path / "archive"
 

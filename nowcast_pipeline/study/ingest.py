@@ -1,7 +1,8 @@
 """Bringing a study's sources into its archive."""
 
+import json
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,12 +11,14 @@ from nowcast_pipeline.errors import InputError, SourceError
 from nowcast_pipeline.panel.screening import require_transformable
 from nowcast_pipeline.periods import parse_month
 from nowcast_pipeline.sources.reading import Reading
-from nowcast_pipeline.store.archive import Archive, Contents
+from nowcast_pipeline.store.archive import Archive, Contents, digest
+from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.store.tables import make_rows, write_parquet
 from nowcast_pipeline.study.cells import VINTAGES, Cell
 from nowcast_pipeline.study.study import Study
 from nowcast_pipeline.study.webhook import notify_failure
+from nowcast_pipeline.tabular import read_content
 
 Say = Callable[[str], None]
 
@@ -33,12 +36,15 @@ def ingest(study: Study, say: Say, *, given: Sequence[Path] = ()) -> Study:
 
         archive.add(simulate_economy(study.catalogue, study.settings.today()), datetime.now(UTC))
     else:
-        readings = _new_readings(study, given, say)
+        found = _hashes(study.settings.data)
+        readings = _read(study, given) if given else _new_readings(study, found, say)
         if source == "ecos":
             _download(study, say)
         elif readings and (given or study.home.archive.exists()):
             _try_out(study, readings)
         _archive(study, readings, say)
+        if found:
+            write_text(study.home.files_seen, json.dumps(found))
     study = reopened(study)
     if absent := [name for name in study.catalogue if name not in study.history.origins]:
         say(f"No data for {', '.join(absent)}: left out.")
@@ -66,10 +72,12 @@ def _download(study: Study, say: Say) -> None:
         notify_failure(study.home, message, say)
 
 
-def _new_readings(study: Study, given: Sequence[Path], say: Say) -> list[Reading]:
-    """A remembered file that a newer one superseded stays superseded until it changes."""
-    if given:
-        return _read(study, given)
+def _hashes(paths: Sequence[Path]) -> dict[str, str]:
+    return {str(path): digest(read_content(path)) for path in paths if path.is_file()}
+
+
+def _new_readings(study: Study, found: Mapping[str, str], say: Say) -> list[Reading]:
+    """A remembered file that a newer one superseded stays superseded until it changes, be it back."""
     archive = Archive(study.home.archive)
     gone = [path for path in study.settings.data if not path.exists()]
     for path in gone:
@@ -77,7 +85,10 @@ def _new_readings(study: Study, given: Sequence[Path], say: Say) -> list[Reading
             raise InputError(f"{path}: no such file")
         say(f"{path} is gone; what the archive holds of it serves.")
     present = [path for path in study.settings.data if path not in gone]
-    return [reading for reading in _read(study, present) if not archive.holds(reading)]
+    seen = json.loads(study.home.files_seen.read_bytes()) if study.home.files_seen.exists() else {}
+    changed = {Path(path) for path, code in found.items() if seen.get(path, code) != code}
+    readings = zip(present, _read(study, present), strict=True)
+    return [reading for path, reading in readings if path in changed or not archive.holds(reading)]
 
 
 def _read(study: Study, paths: Sequence[Path]) -> list[Reading]:
