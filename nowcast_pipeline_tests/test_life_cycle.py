@@ -13,6 +13,7 @@ from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study import fetching
 from nowcast_pipeline.study.configuration import remember, remembered
 from nowcast_pipeline.study.ingest import import_files, ingest
+from nowcast_pipeline.study.outlook import outlook
 from nowcast_pipeline.study.preparing import prepare_refresh
 from nowcast_pipeline.study.publishing import publish
 from nowcast_pipeline.study.study import Study
@@ -122,3 +123,14 @@ def test_a_remembered_file_counts_again_whenever_it_changes_even_back(tmp_path):
     doubled.to_csv(tmp_path / "newer" / "panel.csv", index=False)
     import_files(study, [tmp_path / "newer" / "panel.csv"], print)
     assert total_after_a_run() == pytest.approx(doubled["value"].sum())
+
+
+def test_a_damaged_fit_is_made_again(tmp_path):
+    study = small_study(tmp_path, first_cell="2010-10")
+    expected = outlook(study, date(2010, 11, 10)).table
+    for position, path in enumerate(sorted(study.home.cache.rglob("*.pickle"))):
+        path.write_bytes(path.read_bytes()[: 40 * (position % 2)])
+    assert outlook(Study(study.home), date(2010, 11, 10)).table.equals(expected)
+    again = Study(study.home)
+    outlook(again, date(2010, 11, 10))
+    assert again.estimator.cache.fitted == 0

@@ -4,6 +4,7 @@ import hashlib
 import pickle
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -65,9 +66,7 @@ class FitCache:
 
     def get(self, kind: str, key: str, fit: Callable[[], Fitted]) -> Fitted:
         path = self.folder / kind / f"{digest(key, code_version())}.pickle"
-        return self.remember(
-            str(path), lambda: pickle.loads(path.read_bytes()) if path.exists() else self._store(path, fit())
-        )
+        return self.remember(str(path), lambda: self._stored(path, fit))
 
     def remember(self, key: str, make: Callable[[], Fitted]) -> Fitted:
         """Keep a result in memory for a while."""
@@ -78,7 +77,11 @@ class FitCache:
         self._recent.move_to_end(key)
         return self._recent[key]
 
-    def _store(self, path: Path, result: Fitted) -> Fitted:
+    def _stored(self, path: Path, fit: Callable[[], Fitted]) -> Fitted:
+        # Absent, damaged, or written by other versions of the libraries: each is simply fitted again.
+        with suppress(FileNotFoundError, EOFError, pickle.UnpicklingError, AttributeError, ImportError):
+            return pickle.loads(path.read_bytes())
+        result = fit()
         with replacing(path) as scratch:
             scratch.write_bytes(pickle.dumps(result))
         self.fitted += 1
