@@ -15,11 +15,12 @@ import yaml
 from nowcast_pipeline.cli.data import sql
 from nowcast_pipeline.orchestration.instance import open_instance
 from nowcast_pipeline.reporting import paper
-from nowcast_pipeline.reporting.progress import Estimate
+from nowcast_pipeline.reporting.progress import Estimate, expected_work
 from nowcast_pipeline.settings import read_config, resolve
 from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study.configuration import checked_settings, remember, remembered
+from nowcast_pipeline.study.ingest import ingest
 from nowcast_pipeline.study.study import Study
 from nowcast_pipeline_tests.command_line import TINY, nowcast, query
 from nowcast_pipeline_tests.ecos_server import EcosServer
@@ -233,3 +234,11 @@ def test_a_terminal_never_breaks_a_value_across_lines(first_run, monkeypatch, ca
     assert shown.count("2011-01-31") == columns
     assert sum("2011" in line for line in shown.splitlines()) == lines
     assert max(map(len, shown.splitlines())) <= 80
+
+
+@pytest.mark.parametrize(("preset", "measured_seconds"), [("default", 59), ("paper", 122)])
+def test_the_first_estimate_is_near_the_measured_time_of_216_cells(tmp_path, preset, measured_seconds):
+    choices = {"preset": preset, "source": "demo", "end": "2020-12"}
+    study = ingest(Study(Home(tmp_path), choices), print)
+    assert len(study.span) == 216
+    assert sum(expected_work(study).values()) == pytest.approx(measured_seconds, rel=0.2)

@@ -11,26 +11,34 @@ from nowcast_pipeline.study.cells import Cell
 from nowcast_pipeline.study.study import Study
 
 SECONDS_BETWEEN_LINES = 10
-# Rough seconds of work for each estimation date. Only their ratios matter: the pace is measured.
-COSTS = {"adjusted_panel": 0.3, "imputed_panel": 0.4, "lstm": 1.0, "gru": 1.0, "news": 0.5}
-X13_COST = 1.5
-PLAIN_MODEL_COST = 0.06
-ASSET_COST = 0.5
-REPORT_COST = 4.0
+# Seconds on two cores for each estimation date and scheme. They give the first estimate; then the pace is measured.
+COSTS = {"imputed_panel": 0.085, "news": 0.08}
+SEASONAL_COSTS = {"stl": 0.05, "x13": 0.1}
+PLAIN_MODEL_COST = 0.015
+NETWORK_COST = 0.1
+PRETRAINING_COST = 0.23
+# Seconds for each run.
+NETWORK_START_COST = 2.0
+ASSET_COST = 0.3
+REPORT_COST = 2.0
 
 
 def expected_work(study: Study) -> dict[str, float]:
     """What each stage of a run has left to do, by the label under which it reports."""
     settings = study.settings
+    networks = {"lstm": settings.lstm, "gru": settings.gru}
     costs = dict.fromkeys(settings.models, PLAIN_MODEL_COST) | COSTS
-    if settings.seasonal.method == "x13":
-        costs["adjusted_panel"] = X13_COST
+    costs["adjusted_panel"] = SEASONAL_COSTS[settings.seasonal.method]
+    for name, network in networks.items():
+        costs[name] = NETWORK_COST + (PRETRAINING_COST if network.pretraining else 0)
 
     def fits(stage: str, cells: Sequence[Cell]) -> int:
-        return len({study.estimator.estimation_date(cell.as_of) for cell in study.missing(stage, cells)})
+        days = {study.estimator.estimation_date(cell.as_of) for cell in study.missing(stage, cells)}
+        return len(days) * len(settings.schemes)
 
     fitted = ["adjusted_panel", "imputed_panel", *settings.models]
     work = {stage: costs[stage] * fits(stage, study.span) for stage in (*fitted, "news")}
+    work |= {name: work[name] + NETWORK_START_COST for name in networks if work.get(name)}
     earlier = [cell for cell in study.cells if cell < study.span[0]]
     work["burn-in"] = fits("hybrid", earlier) * sum(costs[stage] for stage in fitted)
     assets = [*fitted[:2], *(f"{name}_forecasts" for name in (*settings.models, "hybrid")), "news", "scores"]
