@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from nowcast_pipeline.catalogue import KOREA_CATALOGUE
-from nowcast_pipeline.errors import InputError, SourceError
+from nowcast_pipeline.errors import InputError, ModelError, SourceError
+from nowcast_pipeline.explain.news import fill_news
 from nowcast_pipeline.settings import Settings
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study import fetching
@@ -134,3 +135,13 @@ def test_a_damaged_fit_is_made_again(tmp_path):
     again = Study(study.home)
     outlook(again, date(2010, 11, 10))
     assert again.estimator.cache.fitted == 0
+
+
+def test_a_cell_in_which_the_hybrid_has_no_member_is_refused_with_the_cause(tmp_path):
+    panel = small_panel().query("series != 'PROD' or date < '2007-10'")
+    rolling = {"schemes": ["rolling"], "rolling_months": 72, "first_cell": "2010-07"}
+    study = small_study(tmp_path, panel, models=["ar1", "bridge_production"], **rolling)
+    fill_news(study, study.cells[:3])
+    with pytest.raises(ModelError, match=r"2011-03 end .*bridge_production: it needs the indicator PROD"):
+        fill_news(study, study.span[-1:])
+    assert study.missing("hybrid", study.span[-1:]) == study.span[-1:]

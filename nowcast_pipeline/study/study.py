@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import yaml
 
-from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.errors import InputError, ModelError
 from nowcast_pipeline.panel.history import History, read_history
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 from nowcast_pipeline.panel.snapshot import Timeline
@@ -177,6 +177,7 @@ class Study:
         """The hybrid, its weights and its bands, with the whole record up to the last of those cells."""
         record_cells = [cell for cell in self.cells if cell <= max(cells)]
         filled = self.fill([model_stage(name) for name in self.settings.models], record_cells, "burn-in")
+        self._require_members(cells)
         missing = self.missing("hybrid", record_cells)
         if not missing:
             return filled
@@ -238,6 +239,16 @@ class Study:
         if finished:
             self.results.add(finished)
         self.update_views()
+
+    def _require_members(self, cells: Sequence[Cell]) -> None:
+        """The record may have cells in which every member is left out. A cell that was asked for may not."""
+        fits = self.table("fits", cells, self.settings.hybrid_members)
+        hollow = (fits["status"] == "left out").groupby([fits["as_of"], fits["scheme"]]).transform("all")
+        if hollow.any():
+            first = fits[hollow].sort_values(["as_of", "scheme"]).head(len(self.settings.hybrid_members))
+            causes = "; ".join(first["model"] + ": " + first["detail"])
+            cell = Cell(first["as_of"].iloc[0].date())
+            raise ModelError(f"In {cell} every model of the hybrid lacks its inputs ({causes})")
 
     def _member_forecasts(self, cells: Sequence[Cell]) -> pd.DataFrame:
         members = self.settings.hybrid_members
