@@ -122,7 +122,8 @@ def test_a_remembered_file_counts_again_whenever_it_changes_even_back(tmp_path):
 
     (tmp_path / "newer").mkdir()
     doubled.to_csv(tmp_path / "newer" / "panel.csv", index=False)
-    import_files(study, [tmp_path / "newer" / "panel.csv"], print)
+    original[1:].to_csv(tmp_path / "panel.csv", index=False)
+    import_files(study, [tmp_path / "panel.csv", tmp_path / "newer" / "panel.csv"], print)
     assert total_after_a_run() == pytest.approx(doubled["value"].sum())
 
 

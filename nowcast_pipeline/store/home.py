@@ -61,7 +61,7 @@ class Home:
 
     @property
     def files_seen(self) -> Path:
-        """A hash of each data file as the last run found it."""
+        """A hash of each data file as it was last read."""
         return self.path / "files_seen.json"
 
     @property

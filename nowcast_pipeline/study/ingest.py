@@ -43,8 +43,7 @@ def ingest(study: Study, say: Say, *, given: Sequence[Path] = ()) -> Study:
         elif readings and (given or study.home.archive.exists()):
             _try_out(study, readings)
         _archive(study, readings, say)
-        if found:
-            write_text(study.home.files_seen, json.dumps(found))
+        _note_seen(study.home, found)
     study = reopened(study)
     if absent := [name for name in study.catalogue if name not in study.history.origins]:
         say(f"No data for {', '.join(absent)}: left out.")
@@ -53,7 +52,9 @@ def ingest(study: Study, say: Say, *, given: Sequence[Path] = ()) -> Study:
 
 def import_files(study: Study, paths: Sequence[Path], say: Say) -> Study:
     """Archive files, all or none."""
+    found = _hashes([path.resolve() for path in paths])
     _archive(study, _read(study, paths), say)
+    _note_seen(study.home, found)
     return reopened(study)
 
 
@@ -76,6 +77,16 @@ def _hashes(paths: Sequence[Path]) -> dict[str, str]:
     return {str(path): digest(read_content(path)) for path in paths if path.is_file()}
 
 
+def _seen(home: Home) -> dict[str, str]:
+    return json.loads(home.files_seen.read_bytes()) if home.files_seen.exists() else {}
+
+
+def _note_seen(home: Home, found: Mapping[str, str]) -> None:
+    if found:
+        with home.writing():
+            write_text(home.files_seen, json.dumps({**_seen(home), **found}))
+
+
 def _new_readings(study: Study, found: Mapping[str, str], say: Say) -> list[Reading]:
     """A remembered file that a newer one superseded stays superseded until it changes, be it back."""
     archive = Archive(study.home.archive)
@@ -85,7 +96,7 @@ def _new_readings(study: Study, found: Mapping[str, str], say: Say) -> list[Read
             raise InputError(f"{path}: no such file")
         say(f"{path} is gone; what the archive holds of it serves.")
     present = [path for path in study.settings.data if path not in gone]
-    seen = json.loads(study.home.files_seen.read_bytes()) if study.home.files_seen.exists() else {}
+    seen = _seen(study.home)
     changed = {Path(path) for path, code in found.items() if seen.get(path, code) != code}
     readings = zip(present, _read(study, present), strict=True)
     return [reading for path, reading in readings if path in changed or not archive.holds(reading)]
