@@ -62,7 +62,7 @@ class SeasonalSettings(Section):
 
 
 class ScalingSettings(Section):
-    drift_months: PositiveInt | None = None
+    drift_months: Annotated[int, Field(ge=12)] | None = None
     outlier_sd: Annotated[float, Field(ge=2)] | None = None
 
 

@@ -28,6 +28,7 @@ def test_a_file_overrides_only_what_it_names_and_its_paths_are_its_own(tmp_path)
         ("preset: best", "preset 'best' is not one of default, paper"),
         ("gru: {units: [4], dropout: [0.1, 0.2]}", "gru: dropout has 2 rates for 1 layers"),
         ("models: [dfm, arima]", "'models': arima is not one of"),
+        ("scaling: {drift_months: 3}", r"scaling\.drift_months: .* equal to 12"),
         ("models: [mean]", "leaves the hybrid none"),
         ("- a\n- b", "must hold 'setting: value' lines"),
         ("lstm: {", "not valid YAML"),
