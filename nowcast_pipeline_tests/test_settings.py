@@ -4,6 +4,7 @@ from nowcast_pipeline.errors import SettingsError, StoreError
 from nowcast_pipeline.settings import read_config
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study.configuration import checked_settings
+from nowcast_pipeline.study.study import Study
 
 
 def settings_from(tmp_path, text):
@@ -37,6 +38,14 @@ def test_a_file_overrides_only_what_it_names_and_its_paths_are_its_own(tmp_path)
 def test_a_bad_setting_is_named(tmp_path, text, message):
     with pytest.raises(SettingsError, match=message):
         settings_from(tmp_path, text)
+
+
+def test_a_misspelt_group_is_refused_but_a_presets_group_may_be_absent(tmp_path):
+    with pytest.raises(SettingsError, match=r"'dfm\.blocks\.except_groups': price is not one of .*prices"):
+        Study(Home(tmp_path), {"dfm": {"blocks": [{"except_groups": ["money", "price"]}]}})
+    (tmp_path / "own.csv").write_text("name,frequency,transform,release_days\nGDP,Q,dlog,30\n")
+    choices = {"catalogue": str(tmp_path / "own.csv"), "gru": {"inputs": {"except_groups": ["money"]}}}
+    assert Study(Home(tmp_path), choices).settings.gru.inputs.except_groups == ("money",)
 
 
 def test_a_home_of_a_later_format_is_refused(tmp_path):

@@ -1,12 +1,14 @@
 """The settings that a home remembers: a preset's name and whatever the user changed."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import yaml
 
+from nowcast_pipeline.catalogue import Catalogue
+from nowcast_pipeline.errors import SettingsError
 from nowcast_pipeline.models.registry import check_model_names
-from nowcast_pipeline.settings import Settings, merged, read_yaml, resolve
+from nowcast_pipeline.settings import PRESETS, Settings, merged, read_yaml, resolve
 from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
 
@@ -50,6 +52,30 @@ def checked_settings(choices: Mapping[str, Any], origin: str = "Settings") -> Se
     settings = resolve(choices, origin)
     check_model_names(settings)
     return settings
+
+
+def require_groups(choices: Mapping[str, Any], catalogue: Catalogue) -> None:
+    """A misspelt group would silently change a model. A preset's groups need not be in the catalogue."""
+    known = {spec.group for spec in catalogue.values()}
+    named = [(setting, group) for setting, group in _groups_named(choices) if group not in known]
+    if named:
+        preset = read_yaml(PRESETS / f"{choices.get('preset', 'default')}.yaml")
+        excused = {group for _, group in _groups_named(preset)}
+        for setting, group in named:
+            if group not in excused:
+                groups = ", ".join(sorted(known))
+                raise SettingsError(f"Setting '{setting}': {group} is not one of the catalogue's {groups}")
+
+
+def _groups_named(choice: object, path: tuple[str, ...] = ()) -> Iterator[tuple[str, object]]:
+    if isinstance(choice, Mapping):
+        for key, inner in choice.items():
+            yield from _groups_named(inner, (*path, str(key)))
+    elif isinstance(choice, list | tuple):
+        for inner in choice:
+            if path[-1] in ("groups", "except_groups"):
+                yield ".".join(path), inner
+            yield from _groups_named(inner, path)
 
 
 def require_programs(settings: Settings) -> None:

@@ -27,7 +27,7 @@ from nowcast_pipeline.store.schemas import TABLES
 from nowcast_pipeline.store.tables import CellRows, Results, to_frame
 from nowcast_pipeline.store.views import update_database
 from nowcast_pipeline.study.cells import Cell, cells_of_months
-from nowcast_pipeline.study.configuration import checked_settings, remembered
+from nowcast_pipeline.study.configuration import checked_settings, remembered, require_groups
 from nowcast_pipeline.study.estimation import Estimator
 from nowcast_pipeline.study.origin import Origin
 from nowcast_pipeline.study.pool import run_tasks
@@ -62,6 +62,7 @@ class Study:
         self.choices = remembered(home) if choices is None else dict(choices)
         self.settings: Settings = checked_settings(self.choices, str(home.settings_file))
         self.catalogue = self.settings.load_catalogue()
+        require_groups(self.choices, self.catalogue)
         self.progress: Progress = progress or (lambda *_: None)
 
     @cached_property
