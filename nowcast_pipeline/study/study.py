@@ -79,7 +79,7 @@ class Study:
     def estimator(self) -> Estimator:
         if self.settings.target not in self.history.origins:
             raise InputError(
-                f"The archive in {self.home.path} has no data for the target {self.settings.target}"
+                f"The target {self.settings.target} is required, and has no data in {self.home.archive}"
             )
         timeline = Timeline(self.history.observations, self.catalogue)
         rebasings = tuple(day for day, _ in self.history.rebasings)
