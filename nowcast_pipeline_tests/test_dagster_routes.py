@@ -222,6 +222,12 @@ def test_tuning_takes_its_date_from_the_launchpad(filled_home):
     assert "dfm" in failure(materialize(filled_home, ["tuning"], config=config))
 
 
+def test_a_backfill_of_all_assets_gets_a_record_from_tuning_and_no_search(filled_home):
+    result = materialize(filled_home, ["tuning"], tags={"dagster/backfill": "abcdefgh"})
+    [event] = result.asset_materializations_for_node("tuning")
+    assert "No search" in event.metadata["skipped"].value and not (filled_home.path / "tuning").exists()
+
+
 def test_the_schedule_asks_for_the_cell_of_its_day(first_run):
     definitions = build_definitions(first_run[0])
     schedule = definitions.resolve_schedule_def("refresh_schedule")

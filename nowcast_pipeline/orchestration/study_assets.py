@@ -143,7 +143,9 @@ def _paper_tables(session: Session) -> Outcome:
 
 def _tuning(session: Session, before: str | None = None, **limits: Any) -> Outcome | Skipped:
     if before is None:
-        return Skipped("No search was started: give `before` in the launchpad, or use `nowcast tune`.")
+        reason = "No search was started: give `before` in the launchpad, or use `nowcast tune`."
+        # Dagster fails a backfill, such as "Materialize all", in which an asset records nothing.
+        return Outcome({"skipped": reason}) if "dagster/backfill" in session.run.tags else Skipped(reason)
     from nowcast_pipeline.study.tuning import tune
 
     try:
