@@ -83,6 +83,12 @@ def test_whatif_prints_before_and_after_and_leaves_the_home_byte_identical(desk)
     assert numbers(output, "BSI_ENV") == pytest.approx(expected, abs=0.005)
 
 
+def test_a_narrow_terminal_keeps_the_names_that_a_user_must_type_whole(desk, monkeypatch):
+    monkeypatch.setattr("nowcast_pipeline.reporting.desk_text.PIPED_WIDTH", 64)
+    words = run(desk.study, "whatif").split()
+    assert set(desk.next_releases()["series"]) <= set(words)
+
+
 def test_names_print_as_they_are_written():
     for output in (run(awkward_study(), "explain", "--from", "2011-03-10"), run(awkward_study(), "whatif")):
         assert all(name in output for name in AWKWARD.values())

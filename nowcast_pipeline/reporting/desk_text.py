@@ -123,7 +123,7 @@ def _print_table(
 ) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in texts:
-        table.add_column(heading, overflow="fold", no_wrap=heading in ("Period", "Due"))
+        table.add_column(heading, overflow="fold", no_wrap=heading in ("Series", "Period", "Due"))
     for heading in numbers:
         table.add_column(heading, justify="right", no_wrap=True)
     for row in rows:
