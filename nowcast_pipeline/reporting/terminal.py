@@ -17,6 +17,7 @@ from nowcast_pipeline.study.scoring import IN_SAMPLE
 from nowcast_pipeline.study.study import Study
 
 FINAL = "final"
+ACTUAL_NAMES = {"latest": "the latest values", "first_release": "first releases"}
 BASIS_NOTES = {
     "simulated": "Simulated data: these numbers describe no real economy.",
     "pseudo-real-time": "Pseudo-real-time: revised data, dated by the release calendar.",
@@ -93,19 +94,21 @@ def print_scorecard(console: Console, study: Study) -> None:
         console.print("No scores: none of the periods forecast in this span is published yet.\n")
         return
     span = f"{scores['first_month'].iloc[0]} to {scores['last_month'].iloc[0]}"
-    for actual, words in (("latest", "the latest values"), ("first_release", "first releases")):
-        if len(card := scorecard(scores, study, actual)):
+    cards = {actual: scorecard(scores, study, actual) for actual in ACTUAL_NAMES}
+    for actual, words in ACTUAL_NAMES.items():
+        if len(card := cards[actual]):
             periods = scores.loc[scores["actual"] == actual].groupby("horizon")["n"].max()
-            count = f" ({periods[0]} periods)" if 0 in periods else ""
+            count = f" (n = {periods[0]})" if 0 in periods else ""
             console.print(f"Scorecard: RMSE against {words}, {span}{count}", style="bold")
             console.print(frame_table(card), "")
-    console.print("\n".join(_score_notes(scores, settings)), "\n")
+    console.print("\n".join(_score_notes(scores, settings, list(cards["latest"]))) + "\n")
 
 
-def _score_notes(scores: pd.DataFrame, settings: Settings) -> Iterator[str]:
+def _score_notes(scores: pd.DataFrame, settings: Settings, columns: Sequence[str]) -> Iterator[str]:
     yield "Each horizon pools all cut-offs: the 10th, the 20th and the end of every month."
-    yield f"{FINAL}: the nowcast on the last day of its period alone, where the span has one."
-    if naive := [f"/{name}" for name in naive_models(settings)]:
+    if FINAL in columns:
+        yield f"{FINAL}: the RMSE of the nowcast made on the last day of its period."
+    if naive := [name for name in columns if name.startswith("/")]:
         yield f"{', '.join(naive)}: the nowcast's RMSE over that naive benchmark's. Below 1 is better."
     yield BASIS_NOTES[scores["basis"].iloc[0]]
     if scores.loc[scores["model"] != IN_SAMPLE, "tuned_in_sample"].any():
