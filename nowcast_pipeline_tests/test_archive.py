@@ -107,11 +107,11 @@ def test_a_first_download_is_dated_by_the_calendar_and_later_ones_by_their_day(a
 
 def test_an_unchanged_download_adds_nothing_but_is_logged(archive):
     assert archive.add(download(CPI=[1, 2], PPI=[3]), at("2020-04-01"))
-    before = archive.fingerprint()
+    before = archive.contents().batches
     assert not archive.add(Reading("ecos", "ECOS", monthly(CPI=[1.0, 2.0])[::-1]), at("2020-04-02"))
     archive.log_download(at("2020-04-02"), {"PPI": "ERROR-500"})
     archive.log_download(at("2020-04-03"), {"PPI": "offline", "CPI": "offline"})
-    assert archive.fingerprint() == before
+    assert archive.contents().batches == before
     assert history(archive).downloads == (date(2020, 4, 1), date(2020, 4, 2))
     assert history(archive).failures == {"PPI": "offline", "CPI": "offline"}
 

@@ -97,7 +97,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing_behind(
         archive = Archive(filled_home.archive)
         return (
             remembered(filled_home),
-            archive.fingerprint(),
+            archive.contents().batches,
             archive.attempts(),
             filled_home.current_experiment,
         )

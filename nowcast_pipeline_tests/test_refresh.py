@@ -96,7 +96,8 @@ def test_refresh_after_downtime(tmp_path, monkeypatch, webhook, capfd):
     assert first.read_bytes() == first_bytes
     said = query(home, "FROM published WHERE model = 'hybrid' AND target = '2011Q2' ORDER BY published_at")
     assert (said["as_of"].iloc[1] - said["as_of"].iloc[0]) == timedelta(54)
-    [message] = webhook
+    failure, message = webhook
+    assert failure["event"] == "failure" and "CPI (" in failure["text"]
     move = next(move for move in message["moves"] if move["target"] == "2011Q2")
     assert move["move"] == pytest.approx(said["forecast"].diff().iloc[1])
 

@@ -109,10 +109,6 @@ class Archive:
         names = self._names()
         return bool(names) and _read(self.folder / names[0])[0]["source"] == "demo"
 
-    def fingerprint(self) -> str:
-        """Changes whenever a batch is added."""
-        return digest(*(name.encode() for name in self._names()))
-
     def holds(self, reading: Reading) -> bool:
         """Whether each series of the reading was ever stored with just this content."""
         batches = [batch for batch in self.contents().batches if batch.source == reading.source]

@@ -17,6 +17,7 @@ Fitted = TypeVar("Fitted")
 NUMERICAL_CODE = (
     "calendar_effects.py",
     "periods.py",
+    "settings.py",
     "panel/seasonal/*.py",
     "panel/preparation.py",
     "panel/scaling.py",
@@ -24,6 +25,7 @@ NUMERICAL_CODE = (
     "panel/transforms.py",
     "models/**/*.py",
     "evaluation/bands.py",
+    "study/cells.py",
     "study/estimation.py",
     "study/origin.py",
     "study/provenance.py",

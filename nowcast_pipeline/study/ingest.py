@@ -63,7 +63,7 @@ def _download(study: Study, say: Say) -> None:
 
     archive = Archive(study.home.archive)
     try:
-        fetch(archive, study.catalogue, study.home.path / "ecos", say=say)
+        failures = fetch(archive, study.catalogue, study.home.path / "ecos", say=say).failures
     except SourceError as error:
         # A first download that was cut short must be resumed, not modelled.
         if all(attempt.cut_short for attempt in archive.attempts()):
@@ -71,6 +71,10 @@ def _download(study: Study, say: Say) -> None:
         message = f"The download failed, so the last good data serve: {error}"
         say(message)
         notify_failure(study.home, message, say)
+    else:
+        if failures:
+            causes = "; ".join(f"{series} ({cause})" for series, cause in failures.items())
+            notify_failure(study.home, f"Not downloaded, so the last good data serve: {causes}", say)
 
 
 def _hashes(paths: Sequence[Path]) -> dict[str, str]:
