@@ -51,7 +51,8 @@ def served(tmp_path_factory):
             yield home, f"http://127.0.0.1:{port}", finished[0]
         finally:
             server.send_signal(signal.SIGINT)
-            server.communicate(timeout=90)
+            printed, _ = server.communicate(timeout=90)
+    assert " - DEBUG - " not in printed
 
 
 def test_a_daemon_tick_fills_the_cells_and_publishes(served):

@@ -48,6 +48,8 @@ RIVALS = {
     "storage": {"storage", "run_storage", "event_log_storage", "schedule_storage"},
     "concurrency": {"run_queue", "run_coordinator"},
 }
+# Otherwise each run that the daemon starts prints hundreds of lines. The UI still shows every event.
+QUIET_SERVERS = {"python_logs": {"python_log_level": "INFO"}}
 OPEN_DATABASES = 4
 
 
@@ -58,7 +60,7 @@ def dagster_home(home: Home) -> Path:
     if "storage" in settings:
         settings["storage"] = {"custom": settings["storage"]["custom"] | {"config": {"home": str(home.path)}}}
     file = home.dagster / "generated" / "dagster.yaml"
-    text = yaml.safe_dump(settings | own)
+    text = yaml.safe_dump(settings | QUIET_SERVERS | own)
     # The user's file may hold a database's password. Only a file's owner can change its mode, so it is replaced.
     mode = (home.dagster / "dagster.yaml").stat().st_mode | stat.S_IWUSR if own else None
     current = file.exists() and (mode in (None, file.stat().st_mode))
