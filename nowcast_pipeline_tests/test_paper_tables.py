@@ -77,6 +77,15 @@ def test_every_cell_is_whole_in_100_columns(tables):
         assert all(f"{cell.value:.4f}{cell.marks}" in words for cell in table.cells.values())
 
 
+def test_every_cell_is_whole_in_80_columns(tables):
+    console, table = Console(width=80), tables["table_5"]
+    with console.capture() as shown:
+        console.print(table)
+    words = shown.get().split()
+    assert all(f"{cell.value:.4f}{cell.marks}" in words for cell in table.cells.values())
+    assert words.count("Timing") == 2
+
+
 def test_files_hold_the_figures_and_the_note(tables, tmp_path):
     paths = write_paper_tables(list(tables.values()), tmp_path / "new", note="SIMULATED: 100% & more")
     assert len(paths) == 25 and all("SIMULATED" in path.read_text() for path in paths)

@@ -1,13 +1,14 @@
 """One of the paper's tables, as terminal output, CSV and LaTeX."""
 
+import sys
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import groupby
 from pathlib import Path
 
 import pandas as pd
 from rich import box
-from rich.console import Group
+from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
@@ -114,8 +115,19 @@ class PaperTable:
         table = pd.DataFrame(records).assign(notes=pd.Series([" ".join(self.notes)]))
         return table.to_csv(index=False, lineterminator="\n")
 
-    def __rich__(self) -> Group:
-        return self.to_rich()
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        """Where the width would break figures across lines, each heading gets a grid of its own."""
+        caption, grid, notes = self.to_rich().renderables
+        yield caption
+        if console.measure(grid, options=options.update_width(sys.maxsize)).maximum <= options.max_width:
+            yield grid
+        else:
+            for heading, _ in self._headings():
+                own = {
+                    (row, column): cell for (row, column), cell in self.cells.items() if column[0] == heading
+                }
+                yield replace(self, cells=own).to_rich().renderables[1]
+        yield notes
 
     def _headings(self) -> list[tuple[str, list[str]]]:
         grouped = groupby(self.columns, key=lambda column: column[0])

@@ -34,7 +34,7 @@ def scorecard(scores: pd.DataFrame, study: Study, actual: str = "latest") -> pd.
         return pd.DataFrame()
     rmse = pooled.pivot(index=["scheme", "model"], columns="horizon", values="rmse")
     rmse = rmse.loc[[key for key in product(settings.schemes, model_order(settings)) if key in rmse.index]]
-    card = rmse.set_axis(_horizon_names(study, rmse.columns), axis="columns")
+    card = rmse.set_axis(_horizon_names(study, map(int, rmse.columns)), axis="columns")
     last_month = "3" if study.catalogue[settings.target].frequency == "Q" else ALL
     final = rows[
         (rows["horizon"] == 0) & (rows["vintage"] == "end") & (rows["month_of_quarter"] == last_month)
@@ -80,7 +80,10 @@ def headline(current: Outlook) -> str:
 
 
 def frame_table(rows: pd.DataFrame) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    gap = 0 if "scheme" in rows else 1  # to stay within 80 columns
+    table = Table(
+        box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, gap), collapse_padding=True
+    )
     for name, column in rows.items():
         table.add_column(str(name), justify="right" if column.dtype == float else "left", overflow="fold")
     for row in rows.itertuples(index=False):
@@ -101,7 +104,7 @@ def print_scorecard(console: Console, study: Study) -> None:
             count = f" (n = {periods[0]})" if 0 in periods else ""
             console.print(f"Scorecard: RMSE against {words}, {span}{count}", style="bold")
             console.print(frame_table(card), "")
-    console.print("\n".join(_score_notes(scores, settings, list(cards["latest"]))) + "\n")
+    console.print("\n".join(_score_notes(scores, settings, list(cards["latest"].columns))) + "\n")
 
 
 def _score_notes(scores: pd.DataFrame, settings: Settings, columns: Sequence[str]) -> Iterator[str]:
