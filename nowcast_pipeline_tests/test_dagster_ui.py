@@ -1,7 +1,6 @@
 """`nowcast ui` outside the checkout: its daemon runs the schedule, and a browser sees the result."""
 
 import shutil
-import signal
 import socket
 import time
 from datetime import timedelta
@@ -50,7 +49,7 @@ def served(tmp_path_factory):
                 time.sleep(0.5)
             yield home, f"http://127.0.0.1:{port}", finished[0]
         finally:
-            server.send_signal(signal.SIGINT)
+            server.terminate()  # a job in the background inherits an ignored SIGINT
             printed, _ = server.communicate(timeout=90)
     assert " - DEBUG - " not in printed
 
