@@ -1,6 +1,7 @@
 """`nowcast ui` outside the checkout: its daemon runs the schedule, and a browser sees the result."""
 
 import shutil
+import signal
 import socket
 import time
 from datetime import timedelta
@@ -23,6 +24,10 @@ from nowcast_pipeline_tests.small_study import small_panel, small_study
 PATIENCE_SECONDS = 300
 
 
+def as_background_job():
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     """A home whose schedule was switched on twelve days ago, so that the daemon has a tick to make up."""
@@ -40,7 +45,9 @@ def served(tmp_path_factory):
         port = free.getsockname()[1]
     with open_instance(home) as instance:
         instance.add_instigator_state(switched_on)
-        server = start_nowcast("ui", "--port", port, "--home", home.path, cwd=folder)
+        server = start_nowcast(
+            "ui", "--port", port, "--home", home.path, cwd=folder, preexec_fn=as_background_job
+        )
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
             while not (finished := [run for run in instance.get_runs() if run.is_finished]):
@@ -49,7 +56,7 @@ def served(tmp_path_factory):
                 time.sleep(0.5)
             yield home, f"http://127.0.0.1:{port}", finished[0]
         finally:
-            server.terminate()  # a job in the background inherits an ignored SIGINT
+            server.terminate()
             printed, _ = server.communicate(timeout=90)
     assert " - DEBUG - " not in printed
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import sqlite3
 import sys
 import uuid
@@ -90,4 +91,6 @@ def serve(home: Home, port: int) -> NoReturn:
     ]
     command += ["--log-level", "warning", "--code-server-log-level", "warning"]
     os.chdir(folder)
+    # A script's background job inherits an ignored SIGINT, and Dagster would then ignore SIGTERM too.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     os.execve(sys.executable, command, environment)
