@@ -23,6 +23,7 @@ from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.panel.quality import inspect
 from nowcast_pipeline.sources.ecos import connection
 from nowcast_pipeline.sources.ecos.connection import Access
+from nowcast_pipeline.sources.ecos.state import exclusive_state
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.study.fetching import check_codes, fetch
@@ -453,3 +454,13 @@ def test_the_check_reports_name_unit_span_and_problem(sample):
     assert report.loc["PPI", "unit"] == "%"
     assert "2025=100" in report.loc["IPI", "note"]
     assert len(sample.server.calls) == 10
+
+
+def test_the_download_state_follows_the_umask(tmp_path):
+    previous = os.umask(0o007)
+    try:
+        with exclusive_state(tmp_path, print):
+            pass
+    finally:
+        os.umask(previous)
+    assert (tmp_path / "ecos.sqlite").stat().st_mode & 0o777 == 0o660

@@ -3,7 +3,7 @@ import pytest
 from nowcast_pipeline.errors import SettingsError, StoreError
 from nowcast_pipeline.settings import read_config
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.study.configuration import checked_settings
+from nowcast_pipeline.study.configuration import checked_settings, with_study
 from nowcast_pipeline.study.study import Study
 
 
@@ -52,3 +52,14 @@ def test_a_home_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "FORMAT").write_text("2\n")
     with pytest.raises(StoreError, match="store format 2"):
         Home.locate(tmp_path)
+
+
+def test_a_new_preset_replaces_the_models_and_keeps_the_country():
+    before = {"target": "CPI", "mean_quarters": 4, "seasonal": {"country": "US", "method": "stl"}}
+    after = checked_settings(with_study(before, "paper", None))
+    assert (after.target, after.seasonal.country, after.seasonal.method, after.mean_quarters) == (
+        "CPI",
+        "US",
+        "x13",
+        20,
+    )

@@ -101,6 +101,7 @@ def _reporting_failure(home: Home) -> Iterator[None]:
 
 
 def _launch(study: "Study", *, refresh: bool) -> "Command":
+    study.warm_up()
     from nowcast_pipeline.orchestration.launching import launch
     from nowcast_pipeline.reporting.progress import showing_progress
 

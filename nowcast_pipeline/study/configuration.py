@@ -26,6 +26,7 @@ LASTING = (
     "max_data_age_days",
     "large_move",
 )
+LASTING_SEASONAL = ("country", "moving_holidays", "x13_path")
 
 
 def remembered(home: Home) -> dict[str, Any]:
@@ -45,6 +46,10 @@ def with_study(
     if preset is None and config is None:
         return dict(choices)
     lasting = {key: choices[key] for key in (*LASTING, "preset") if key in choices}
+    if calendar := {
+        key: value for key, value in choices.get("seasonal", {}).items() if key in LASTING_SEASONAL
+    }:
+        lasting["seasonal"] = calendar
     return merged(lasting, {**(config or {}), **({"preset": preset} if preset else {})})
 
 

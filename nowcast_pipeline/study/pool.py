@@ -1,10 +1,12 @@
 """Spreading tasks over this machine's cores or a Dask cluster. The numbers are the same either way."""
 
+import gc
+import importlib
 import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import as_completed
+from concurrent.futures import Executor, as_completed
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -18,6 +20,8 @@ INLINE_TASKS = 2  # so few are done sooner than workers start
 DEFAULT_MAX_WORKERS = 8  # each worker that trains a network holds its own TensorFlow
 WORKER_IDLE_SECONDS = 600
 WORKER_GROWTH_BYTES = 1_500_000_000
+# The last keeps TensorFlow from importing Keras 3, which no worker uses and which takes over a second.
+WORKER_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "TF_USE_LEGACY_KERAS": "1"}
 
 
 def run_tasks(
@@ -52,17 +56,33 @@ def _on_one_thread(work: Callable[[Task], Outcome], task: Task) -> Outcome:
         return work(task)
 
 
-def _on_processes(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int) -> Iterator[Outcome]:
+def start_workers(settings: Settings, modules: Sequence[str]) -> None:
+    """Start this machine's workers on importing those modules, without waiting for them."""
+    if not settings.dask_scheduler and (workers := worker_count(settings)) > 1:
+        for _ in range(workers):
+            _executor(workers).submit(_import_all, modules)
+
+
+def _import_all(modules: Sequence[str]) -> None:
+    for module in modules:
+        importlib.import_module(module)
+
+
+def _executor(workers: int) -> Executor:
+    """The workers outlive a call, so that later stages reuse what they have imported and compiled."""
     from joblib.externals.loky import get_reusable_executor
 
-    # The workers outlive this call, so that later stages reuse what they have imported and compiled.
-    executor = get_reusable_executor(
+    return get_reusable_executor(
         workers,
         timeout=WORKER_IDLE_SECONDS,
         initializer=_start_worker,
         initargs=(os.getpid(),),
-        env={"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        env=WORKER_ENVIRONMENT,
     )
+
+
+def _on_processes(work: Callable[[Task], Outcome], tasks: Sequence[Task], workers: int) -> Iterator[Outcome]:
+    executor = _executor(workers)
     pending = {executor.submit(work, task) for task in tasks}
     try:
         for future in as_completed(pending):
@@ -78,6 +98,7 @@ def _start_worker(parent: int) -> None:
 
     # loky takes a growth of 300 MB for a leak, and would replace each worker that loads TensorFlow.
     process_executor._MAX_MEMORY_LEAK_SIZE = WORKER_GROWTH_BYTES
+    gc.set_threshold(50_000)  # importing and tracing make millions of objects that all stay
 
     def watch() -> None:
         while os.getppid() == parent:

@@ -30,7 +30,7 @@ from nowcast_pipeline.study.cells import Cell, cells_of_months
 from nowcast_pipeline.study.configuration import checked_settings, remembered, require_groups
 from nowcast_pipeline.study.estimation import Estimator
 from nowcast_pipeline.study.origin import Origin
-from nowcast_pipeline.study.pool import run_tasks
+from nowcast_pipeline.study.pool import run_tasks, start_workers
 from nowcast_pipeline.study.provenance import Provenance
 from nowcast_pipeline.study.record import Record
 from nowcast_pipeline.study.stages import Stage, hybrid_rows, model_stage
@@ -39,6 +39,7 @@ Progress = Callable[[str, int, int], None]
 Work = list[tuple[Cell, list[Stage]]]
 
 SECONDS_BETWEEN_WRITES = 3
+LONG_BACKFILL_CELLS = 36
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ class Study:
         self.catalogue = self.settings.load_catalogue()
         require_groups(self.choices, self.catalogue)
         self.progress: Progress = progress or (lambda *_: None)
+        self._records: dict[tuple[str, date], Record] = {}
 
     @cached_property
     def history(self) -> History:
@@ -161,6 +163,14 @@ class Study:
         done, data_key = self.results.ledger().get(stage, {}), self.estimator.timeline.data_key
         return [cell for cell in cells if done.get(str(cell.as_of)) != data_key(cell.as_of)]
 
+    def warm_up(self) -> None:
+        """Before a long backfill, let the workers load their libraries while this process is busy with its own."""
+        if len(self.missing("hybrid", self.span)) > LONG_BACKFILL_CELLS:
+            trains = {"lstm", "gru"} & set(self.settings.models)
+            start_workers(
+                self.settings, [__name__, *(["nowcast_pipeline.models.recurrent.compiled"] if trains else [])]
+            )
+
     def fill(self, stages: Sequence[Stage], cells: Sequence[Cell], label: str | None = None) -> Filled:
         """Compute and store what those stages lack in those cells. What is finished survives a crash."""
         self.open_experiment()
@@ -210,8 +220,10 @@ class Study:
 
     def record(self, scheme: str, as_of: date) -> Record:
         """The record that a forecast on that day learns from. What the tables lack is computed but not stored."""
-        forecasts = self._member_forecasts([cell for cell in self.cells if cell.as_of <= as_of])
-        return Record(self.estimator, forecasts[forecasts["scheme"] == scheme])
+        if (scheme, as_of) not in self._records:
+            forecasts = self._member_forecasts([cell for cell in self.cells if cell.as_of <= as_of])
+            self._records[scheme, as_of] = Record(self.estimator, forecasts[forecasts["scheme"] == scheme])
+        return self._records[scheme, as_of]
 
     def table(self, name: str, cells: Sequence[Cell], models: Sequence[str] | None = None) -> pd.DataFrame:
         """A stored table's rows for those cells."""

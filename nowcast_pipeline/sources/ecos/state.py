@@ -43,6 +43,7 @@ def exclusive_state(folder: Path, say: Callable[[str], None]) -> Iterator[State]
             except Timeout:
                 say("Waiting for another ECOS download to finish.")
                 stack.enter_context(lock.acquire())
+            path.open("ab").close()  # SQLite itself would create it without the group's right to write
         except OSError as error:
             raise StoreError(f"Cannot write to {folder}: {error.strerror or error}") from None
         try:
