@@ -1,7 +1,12 @@
 import shutil
 import socket
+import sys
 
 import pytest
+from absl import logging as absl_logging
+
+# Dagster closes all log handlers when it starts. TensorFlow's would take pytest's captured stream with it.
+absl_logging.get_absl_handler().python_handler.stream = sys.__stderr__
 
 
 @pytest.fixture(scope="session", autouse=True)
