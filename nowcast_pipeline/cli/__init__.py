@@ -1,5 +1,6 @@
 """The `nowcast` command."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -52,6 +53,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # imports make millions of objects that all stay
     try:
         app(prog_name="nowcast")
     except (NowcastError, OSError) as error:

@@ -11,6 +11,8 @@ from nowcast_pipeline.panel.transforms import transform
 from nowcast_pipeline.periods import EPOCH_MONTH, last_day, month_of
 from nowcast_pipeline.store.cache import digest
 
+EPOCH = date(1970, 1, 1)
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -93,7 +95,7 @@ class Timeline:
         return next(spec for spec in self.specs if spec.name == name)
 
     def _known_count(self, as_of: date) -> int:
-        return int(np.searchsorted(self._known_from, np.datetime64(as_of), side="right"))
+        return int(self._known_from.view(np.int64).searchsorted((as_of - EPOCH).days, side="right"))
 
     def snapshot(self, as_of: date) -> Snapshot:
         known = slice(self._known_count(as_of))
