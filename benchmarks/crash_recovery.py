@@ -1,8 +1,8 @@
 """Kill `nowcast fetch` and `nowcast run` at random moments, fill their disk, and check that nothing is lost.
 
-    python benchmarks/crash_recovery.py --kills 20
+    python -m benchmarks.crash_recovery --kills 20
     unshare --mount --map-root-user sh -c \\
-        'mount -t tmpfs -o size=16m tmpfs /mnt && python benchmarks/crash_recovery.py --kills 0 --small-disk /mnt'
+        'mount -t tmpfs -o size=16m tmpfs /mnt && python -m benchmarks.crash_recovery --kills 0 --small-disk /mnt'
 
 The data are simulated and come from the tests' stand-in for ECOS. A broken promise raises an AssertionError.
 """

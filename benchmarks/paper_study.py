@@ -1,8 +1,8 @@
 """The paper's study: its figures beside the printed ones, and its speed beside stock libraries.
 
-    python benchmarks/paper_study.py compare HOME    after a run of the preset through 2020-12
-    python benchmarks/paper_study.py speed PANEL     the whole study, cold and through Dagster
-    python benchmarks/paper_study.py trial PANEL     a tuning trial
+    python -m benchmarks.paper_study compare HOME    after a run of the preset through 2020-12
+    python -m benchmarks.paper_study speed PANEL     the whole study, cold and through Dagster
+    python -m benchmarks.paper_study trial PANEL     a tuning trial
 
 `speed` and `trial` exit with status 1 if their target is missed.
 """
@@ -24,6 +24,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.measuring import print_head, print_row
 from nowcast_pipeline.models.base import TrainingData, windows
 from nowcast_pipeline.models.network import NEARLY_CONSTANT
 from nowcast_pipeline.models.recurrent import Architecture, Training
@@ -51,9 +52,10 @@ SERIES_PER_SAMPLED_FIT = 4
 TUNED_BEFORE = date(2015, 1, 1)
 
 
-def show(header: Sequence[str], rows: Sequence[Sequence[object]], labels: int = 1) -> None:
-    for row in (header, ["---"] * labels + ["--:"] * (len(header) - labels), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
+def show(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print_head(*header)
+    for row in rows:
+        print_row(*row)
     print()
 
 
@@ -94,7 +96,7 @@ def compare(home: Path) -> None:
             own = pooled[pooled["table"].isin(numbers) & pooled["model"].eq(model)]
             figures = zip(own["ours"], own["printed"], strict=True)
             rows.append([origins, model, *(f"{ours:.3f} ({printed:.3f})" for ours, printed in figures)])
-    show(["Origins", "Model", *pooled["ahead"].unique()], rows, labels=2)
+    show(["Origins", "Model", *pooled["ahead"].unique()], rows)
 
     print("Distance from the printed figures, over the 32 cells of both schemes: mean (largest).\n")
     groups = [(origins, loss) for origins in SAMPLES for loss in ("RMSE", "MAE")]
@@ -133,7 +135,7 @@ class StockSeconds(NamedTuple):
 
 
 def keras_seconds(data: TrainingData, cell: str, settings: NetworkSettings) -> float:
-    from stock_keras import fit_keras
+    from benchmarks.stock_keras import fit_keras
 
     rows = data.labelled_rows(settings.window)
     samples = windows(data.inputs.panel, rows, settings.window, data.columns(settings.inputs))[0]

@@ -1,6 +1,6 @@
 """The default seasonal adjustment beside X-13ARIMA-SEATS, on the catalogue's unadjusted series.
 
-python benchmarks/seasonal.py PANEL.csv    # columns: series, date, value
+python -m benchmarks.seasonal PANEL.csv    # columns: series, date, value
 """
 
 import argparse
