@@ -96,7 +96,9 @@ def read_sheets(file: str, content: bytes) -> Sequence[Sheet]:
     from charset_normalizer import from_bytes
 
     # Tables of numbers look like noise to the detector, so no candidate is rejected for that.
-    decoded = from_bytes(content, cp_isolation=ENCODINGS, threshold=10).best()
+    # Valid UTF-8 is no accident, so it wins over the detector's liking for another language.
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=10)
+    decoded = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if decoded is None:
         raise InputError(f"{file} is not text in UTF-8, UTF-16, cp949 or cp1252: save it as CSV UTF-8")
     text = str(decoded)

@@ -1,7 +1,10 @@
 """Tidy and wide files, revision logs and the catalogue, as people save them."""
 
 import io
+import os
 import re
+import subprocess
+import sys
 import zipfile
 from datetime import datetime
 
@@ -330,3 +333,11 @@ def test_the_catalogue_is_read_as_a_spreadsheet_saves_it(tmp_path):
 def test_real_tidy_files_equal_what_pandas_reads(name):
     expected = shared_table(name)
     assert read(shared(name)) == rows_of(expected[expected["series"].isin(CATALOGUE)])
+
+
+@pytest.mark.parametrize("label", ["Neë Läsé-Noçbôlâ", "Größe", "소비자물가"])
+def test_utf8_labels_survive_the_file_and_an_ascii_locale(tmp_path, label):
+    path = write(tmp_path, TIDY.replace("CPI", label))
+    command = [sys.executable, "-m", "nowcast_pipeline", "import", "--preview", path]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert printed.decode().splitlines()[1] == f"{label},2020-01-01,99.5"

@@ -1,6 +1,7 @@
 """The `nowcast` command."""
 
 import gc
+import io
 import sys
 from typing import Annotated
 
@@ -54,6 +55,8 @@ def _options(
 
 def main() -> None:
     gc.set_threshold(50_000)  # imports make millions of objects that all stay
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # piped labels are Korean whatever the locale
     try:
         app(prog_name="nowcast")
     except (NowcastError, OSError) as error:
