@@ -17,8 +17,8 @@ import pandas as pd
 import yaml
 
 from benchmarks.measuring import EXAMPLES, NOWCAST, cost, print_head, print_row, run, seconds
-from nowcast_pipeline.panel.releases import release_dates
 from nowcast_pipeline.periods import month_of, period_label
+from nowcast_pipeline.releases import release_dates
 from nowcast_pipeline.settings import read_config, resolve
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.study.study import Study

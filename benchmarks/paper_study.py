@@ -28,7 +28,7 @@ from benchmarks.measuring import print_head, print_row
 from nowcast_pipeline.models.base import TrainingData, windows
 from nowcast_pipeline.models.network import NEARLY_CONSTANT
 from nowcast_pipeline.models.recurrent import Architecture, Training
-from nowcast_pipeline.models.recurrent.specification import CellName
+from nowcast_pipeline.models.recurrent.specification import NETWORKS, CellName
 from nowcast_pipeline.panel.preparation import own_periods
 from nowcast_pipeline.panel.seasonal import find_x13
 from nowcast_pipeline.periods import month_of
@@ -40,7 +40,7 @@ from nowcast_pipeline.study.estimation import Fit
 from nowcast_pipeline.study.ingest import ingest
 from nowcast_pipeline.study.pool import worker_count
 from nowcast_pipeline.study.study import Study
-from nowcast_pipeline.study.tuning import DEFAULT_TRIALS, NETWORKS, Objective, tune
+from nowcast_pipeline.study.tuning import DEFAULT_TRIALS, Objective, tune
 
 PRINTED = Path(__file__).with_name("paper_printed.csv")
 HYBRIDS = {"": "Hybrid, on the past", "_in_sample": "Hybrid, in sample"}

@@ -12,7 +12,7 @@ import pytest
 from nowcast_pipeline.catalogue import load_catalogue
 from nowcast_pipeline.errors import InputError, StoreError
 from nowcast_pipeline.panel.history import read_history
-from nowcast_pipeline.panel.releases import release_dates
+from nowcast_pipeline.releases import release_dates
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.store import archive as archive_module
 from nowcast_pipeline.store.archive import Archive

@@ -1,7 +1,6 @@
 """LSTM and GRU as base models: which months they read, and what they learn."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from nowcast_pipeline.models.base import Inputs, TrainingData, windows
 from nowcast_pipeline.models.bridge import Bridge, fit_bridge
 from nowcast_pipeline.models.dfm import simulate
 from nowcast_pipeline.models.recurrent import Architecture, Networks, Training, train
+from nowcast_pipeline.models.recurrent.specification import CellName
 from nowcast_pipeline.settings import NetworkSettings
 
 NEARLY_CONSTANT = 0.1  # sd of the fitted values, as a share of the target's
@@ -47,7 +47,7 @@ class NetworkForecast:
 
 
 def fit_network(
-    data: TrainingData, cell: Literal["lstm", "gru"], settings: NetworkSettings, *, one_off: bool = False
+    data: TrainingData, cell: CellName, settings: NetworkSettings, *, one_off: bool = False
 ) -> NetworkForecast:
     """`one_off` suits a search: it trains a little slower but compiles nothing for this architecture alone."""
     columns = data.columns(settings.inputs)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from nowcast_pipeline.catalogue import Catalogue
-from nowcast_pipeline.panel.releases import release_dates
+from nowcast_pipeline.releases import release_dates
 from nowcast_pipeline.sources.reading import SourceKind
 from nowcast_pipeline.store.archive import Archive, Batch, Contents, digest, require_span
 

@@ -14,6 +14,7 @@ import pandas as pd
 
 from nowcast_pipeline.calendar_effects import HolidayCalendar
 from nowcast_pipeline.catalogue import Catalogue
+from nowcast_pipeline.releases import release_dates
 from nowcast_pipeline.sources.reading import Reading
 
 FIRST_MONTH = pd.Period("2000-01", "M")
@@ -96,15 +97,13 @@ def simulate_economy(catalogue: Catalogue, today: date, seed: int = 0) -> Readin
         random = _stream(seed, name)
         if name == GDP:
             values = _gdp_growth(factors["activity"], random)
-            positions, length = np.arange(len(values)) * 3, 3
+            positions = np.arange(len(values)) * 3
         elif profile := PROFILES.get(name):
             values = _indicator(profile, factors[profile.factor], calendar if spec.adjust else None, random)
-            positions, length = np.arange(count), 1
+            positions = np.arange(count)
         else:
             continue
-        released = starts[positions + length] + pd.Timedelta(days=spec.release_days - 1) <= pd.Timestamp(
-            today
-        )
+        released = release_dates(spec, starts[positions]) <= np.datetime64(today)
         if name != GDP and PROFILES[name].kind == "survey":
             released &= starts[positions] >= FIRST_SURVEY
         table = pd.DataFrame({"series": name, "date": starts[positions], "value": values.round(3)})

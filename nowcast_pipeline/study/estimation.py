@@ -1,7 +1,7 @@
 """Which fit applies on a date, and making that fit through the cache."""
 
 from bisect import bisect_right
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -199,9 +199,7 @@ class Fit:
         preparation = self.preparation
         origin = Origin(self, self.snapshot, last_month=month_of(self.snapshot.as_of))
         return TrainingData(
-            inputs=replace(origin.target_inputs, panel=origin.smoothed.panel[None])
-            if with_panel
-            else origin.target_inputs,
+            inputs=origin.inputs if with_panel else origin.target_inputs,
             names=preparation.names,
             groups=[spec.group for spec in preparation.specs],
             target=preparation.target,

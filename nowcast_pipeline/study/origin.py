@@ -66,17 +66,17 @@ class Origin:
             scale=float(preparation.scales[target]),
         )
 
+    @cached_property
+    def inputs(self) -> Inputs:
+        return replace(self.target_inputs, panel=self.smoothed.panel[None])
+
     def models(self, names: tuple[str, ...]) -> dict[str, Forecaster]:
         """Those of the named models that are not left out."""
         fitted = {name: self.fit.model(name) for name in names}
         return {name: model for name, model in fitted.items() if not isinstance(model, MissingInputsError)}
 
     def forecast(self, model: Forecaster, targets: np.ndarray | None = None) -> np.ndarray:
-        inputs = (
-            replace(self.target_inputs, panel=self.smoothed.panel[None])
-            if model.lookback
-            else self.target_inputs
-        )
+        inputs = self.inputs if model.lookback else self.target_inputs
         rows = self.rows(self.targets if targets is None else targets)
         return model.predict(inputs, rows)[0] + self.adjusted.target_season[rows]
 

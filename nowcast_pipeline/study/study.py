@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property, partial
@@ -14,6 +14,7 @@ import pyarrow as pa
 import yaml
 
 from nowcast_pipeline.errors import InputError, ModelError
+from nowcast_pipeline.models.recurrent.specification import NETWORKS
 from nowcast_pipeline.panel.history import History, read_history
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 from nowcast_pipeline.panel.snapshot import Timeline
@@ -33,7 +34,7 @@ from nowcast_pipeline.study.origin import Origin
 from nowcast_pipeline.study.pool import run_tasks, start_workers
 from nowcast_pipeline.study.provenance import Provenance
 from nowcast_pipeline.study.record import Record
-from nowcast_pipeline.study.stages import Stage, hybrid_rows, model_stage
+from nowcast_pipeline.study.stages import Rows, Stage, hybrid_rows, model_stage
 
 Progress = Callable[[str, int, int], None]
 Work = list[tuple[Cell, list[Stage]]]
@@ -166,7 +167,7 @@ class Study:
     def warm_up(self) -> None:
         """Before a long backfill, let the workers load their libraries while this process is busy with its own."""
         if len(self.missing("hybrid", self.span)) > LONG_BACKFILL_CELLS:
-            trains = {"lstm", "gru"} & set(self.settings.models)
+            trains = set(NETWORKS) & set(self.settings.models)
             start_workers(
                 self.settings, [__name__, *(["nowcast_pipeline.models.recurrent.compiled"] if trains else [])]
             )
@@ -196,17 +197,16 @@ class Study:
             self._member_forecasts(record_cells),
             pd.to_datetime([cell.as_of for cell in missing]),
         )
-        pieces = defaultdict(list)
+        pieces = []
         for _, own in forecasts.groupby("scheme"):
             record = Record(self.estimator, own)
             wanted = record.rows[record.rows["as_of"].isin(days)]
             common = wanted[["as_of", "horizon"]].merge(own.drop_duplicates(["as_of", "horizon"]))
             combinations = [record.combine_row(row) for row in wanted.index]
             columns = {str(name): column.to_numpy() for name, column in common.items()}
-            for table, rows in hybrid_rows(columns, combinations, self.settings).items():
-                pieces[table].append(rows)
+            pieces.append(hybrid_rows(columns, combinations, self.settings))
         # The rows travel with the first cell: they are written together, before any cell counts as done.
-        tables = {table: pa.concat_tables(rows) for table, rows in pieces.items()}
+        tables = _stacked(pieces)
         data_key = self.estimator.timeline.data_key
         self._store(
             [
@@ -296,6 +296,15 @@ class Study:
             self.progress(label, done, len(tasks))
 
 
+def _stacked(schemes: Iterable[Rows]) -> Rows:
+    """Each table's rows of all schemes together."""
+    pieces = defaultdict(list)
+    for own in schemes:
+        for table, rows in own.items():
+            pieces[table].append(rows)
+    return {table: pa.concat_tables(rows) for table, rows in pieces.items()}
+
+
 def _compute_cells(estimator: Estimator, provenance: Provenance, work: Work) -> tuple[list[CellRows], int]:
     """One task: the cells that share an estimation date."""
     fitted_before, timeline = estimator.cache.fitted, estimator.timeline
@@ -305,10 +314,6 @@ def _compute_cells(estimator: Estimator, provenance: Provenance, work: Work) -> 
         snapshot = timeline.snapshot(cell.as_of)
         origins = [Origin(fit, snapshot) for fit in fits]
         for stage in stages:
-            pieces = defaultdict(list)
-            for origin in origins:
-                for table, rows in stage.rows(origin, provenance).items():
-                    pieces[table].append(rows)
-            tables = {table: pa.concat_tables(rows) for table, rows in pieces.items()}
+            tables = _stacked(stage.rows(origin, provenance) for origin in origins)
             finished.append(CellRows(stage.name, str(cell.as_of), timeline.data_key(cell.as_of), tables))
     return finished, estimator.cache.fitted - fitted_before

@@ -17,7 +17,7 @@ from nowcast_pipeline.errors import InputError, ModelError
 from nowcast_pipeline.evaluation.search import Candidate, GridSearch, SampledSearch, Search, Space
 from nowcast_pipeline.models.base import MissingInputsError, TrainingData
 from nowcast_pipeline.models.network import fit_network
-from nowcast_pipeline.models.recurrent.specification import CellName
+from nowcast_pipeline.models.recurrent.specification import NETWORKS, CellName
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 from nowcast_pipeline.periods import last_day, month_of
 from nowcast_pipeline.settings import NetworkSettings, StudySettings, merged
@@ -26,7 +26,6 @@ from nowcast_pipeline.store.cache import code_version, digest
 from nowcast_pipeline.study.pool import run_tasks
 from nowcast_pipeline.study.study import Study
 
-NETWORKS = ("lstm", "gru")
 VALIDATION_SHARE = 0.25
 DEFAULT_TRIALS = 40
 MAX_UNBUDGETED_GRID = 100_000

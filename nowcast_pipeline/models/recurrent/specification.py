@@ -7,6 +7,7 @@ from typing import Literal, get_args
 from nowcast_pipeline.errors import SettingsError
 
 CellName = Literal["lstm", "gru"]
+NETWORKS = get_args(CellName)
 ActivationName = Literal["sigmoid", "tanh", "relu"]
 MAX_LAYERS = 5
 
