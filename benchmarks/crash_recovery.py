@@ -27,10 +27,10 @@ from nowcast_pipeline.store.arrays import from_file
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.config.catalogue import load_catalogue
 from nowcast_pipeline.orchestration.instance import open_instance
 from nowcast_pipeline.pipeline.configuration import remember
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline_tests.command_line import TINY, assert_same_numbers, query, start_nowcast
 from nowcast_pipeline_tests.ecos_server import EcosServer
@@ -68,7 +68,7 @@ def check_whole(home: Home, earlier: dict[Path, str]) -> dict[Path, str]:
         pq.read_table(file)
     for file in home.path.rglob("*.npz"):
         from_file(file)
-    Archive(home.archive).contents()
+    Archive(home.archive).record()
     query(home, "SELECT count(*) FROM forecasts")
     kept = [*home.archive.glob("*.parquet"), *home.cache.rglob("*.npz")]
     hashes = {file: hashlib.sha256(file.read_bytes()).hexdigest() for file in kept}

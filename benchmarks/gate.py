@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import print_head, print_row
+from nowcast_pipeline.archive.gate import Offer, judge
+from nowcast_pipeline.archive.gate.moves import Moves, shifted
 from nowcast_pipeline.config.catalogue import Catalogue, load_catalogue
 from nowcast_pipeline.dates.releases import release_dates
-from nowcast_pipeline.panel.gate import Offer, judge
-from nowcast_pipeline.panel.gate.moves import Moves, shifted
 
 Values = dict[str, np.ndarray]
 US_CATALOGUE = Path(__file__).parents[1] / "examples" / "us" / "catalogue.csv"

@@ -36,7 +36,6 @@ from nowcast_pipeline.reporting.briefing import Briefing
 from nowcast_pipeline.reporting.moves import Explanation, explain_move
 from nowcast_pipeline.reporting.notebook import ShownChart, ShownExplanation, ShownWhatIf, briefing_html
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.named import Experiment, find_experiment
 from nowcast_pipeline.store.schemas import TABLES
 
 Day = date | str | None
@@ -45,8 +44,7 @@ Settings = Mapping[str, Any] | str | Path | None
 
 def open_home(path: str | Path | None = None, experiment: str | None = None) -> "Desk":
     """The study in `path`, else in NOWCAST_HOME, ./nowcast-home or ./nowcast-demo, or one of its experiments."""
-    found = find_experiment(Home.locate_existing(path), experiment)
-    return Desk(Study(found.home), found.earlier)
+    return Desk(Study(Home.locate_existing(path).find_named(experiment)))
 
 
 def run(
@@ -87,14 +85,12 @@ class Desk:
     A Desk keeps the settings that it was opened with, and follows the home's data.
     """
 
-    def __init__(self, study: Study, earlier: str | None = None) -> None:
-        self._study, self._earlier = study, earlier
+    def __init__(self, study: Study) -> None:
+        self._study = study
 
     @property
     def study(self) -> Study:
         """With the tables that a nowcast and a report read up to date."""
-        if self._earlier:
-            raise InputError("Of an earlier version's results only the tables are left: use table() or sql()")
         restore(self._on_present_data(), ["forecasts", "news", "components"], _say)
         return self._study
 
@@ -106,8 +102,8 @@ class Desk:
     def __repr__(self) -> str:
         return f"Desk({str(self._study.home.path)!r})"
 
-    def _repr_html_(self) -> str | None:
-        return None if self._earlier else briefing_html(Briefing(self.study))
+    def _repr_html_(self) -> str:
+        return briefing_html(Briefing(self.study))
 
     def table(self, name: str) -> pd.DataFrame:
         """A stored table, such as 'forecasts', 'news' or 'scores'."""
@@ -118,7 +114,7 @@ class Desk:
     def sql(self, query: str, parameters: Sequence[object] = ()) -> pd.DataFrame:
         """Query the tables with DuckDB. `parameters` fill the query's question marks."""
         study = self._on_present_data()
-        with querying(Experiment(study.home, self._earlier), query, parameters, _say, study) as result:
+        with querying(study.home, query, parameters, _say, study) as result:
             return result.df()
 
     def compare(

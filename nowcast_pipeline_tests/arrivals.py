@@ -5,12 +5,16 @@ from datetime import date, datetime, time
 from functools import cache, partial
 from zoneinfo import ZoneInfo
 
+from nowcast_pipeline.archive.batches import arrival_of
+from nowcast_pipeline.archive.dating import Attempt
+from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.config.catalogue import KOREA_CATALOGUE, load_catalogue
 from nowcast_pipeline.config.settings import Settings
 from nowcast_pipeline.evaluation import data_checks
 from nowcast_pipeline.panel.provenance import Provenance
 from nowcast_pipeline.panel.snapshot import Timeline
 from nowcast_pipeline.pipeline import fetching
+from nowcast_pipeline.pipeline.arrivals import receive
 from nowcast_pipeline.pipeline.configuration import remember
 from nowcast_pipeline.pipeline.ingest import ingest
 from nowcast_pipeline.pipeline.publish import publish
@@ -38,6 +42,33 @@ def known_on(day):
 
 def evening(day):
     return datetime.combine(day, time(18), ZoneInfo("Asia/Seoul"))
+
+
+class Bare:
+    """A home with nothing but its archive, which readings are put straight into."""
+
+    def __init__(self, folder, catalogue=None, **settings):
+        self.home, self._catalogue, self._settings = Home(folder), catalogue or load_catalogue(), settings
+        self.archive = Archive(self.home.archive)
+
+    def study(self, catalogue=None):
+        study = Study(self.home, self._settings)
+        study.catalogue = catalogue or self._catalogue
+        return study
+
+    def add(self, readings, arrived, **options):
+        """One reading, or several that come together. Whether anything was stored."""
+        study, readings = self.study(), readings if isinstance(readings, list) else [readings]
+        return bool(
+            receive(study, [arrival_of(one, study.moment_of(arrived), **options) for one in readings]).batches
+        )
+
+    def log_download(self, arrived, failures):
+        self.archive.log_download(Attempt(arrived, "ecos", failures, cut_short=False))
+
+    @property
+    def history(self):
+        return self.study().history
 
 
 class Live:

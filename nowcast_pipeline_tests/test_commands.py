@@ -14,6 +14,7 @@ import pytest
 import yaml
 from rich.console import Console
 
+from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.cli.query import sql
 from nowcast_pipeline.config.settings import read_config, resolve
 from nowcast_pipeline.orchestration.instance import open_instance
@@ -21,7 +22,6 @@ from nowcast_pipeline.pipeline.configuration import checked_settings, remember, 
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.paper import results as paper
 from nowcast_pipeline.reporting.progress import showing_progress
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline_tests.command_line import TINY, nowcast, query
 from nowcast_pipeline_tests.ecos_server import EcosServer
@@ -97,7 +97,7 @@ def test_bad_input_gets_one_line_and_leaves_nothing_behind(
         archive = Archive(filled_home.archive)
         return (
             remembered(filled_home),
-            archive.contents().batches,
+            archive.batches(),
             archive.attempts(),
             filled_home.current_experiment,
         )

@@ -10,14 +10,15 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import nowcast_pipeline
+from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.errors import InputError, SettingsError
 from nowcast_pipeline.evaluation.comparison import side_by_side
 from nowcast_pipeline.evaluation.diebold_mariano import diebold_mariano
 from nowcast_pipeline.evaluation.scores import score
 from nowcast_pipeline.pipeline.configuration import remember
 from nowcast_pipeline.sources.reading import Reading
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
+from nowcast_pipeline_tests.arrivals import Bare
 from nowcast_pipeline_tests.command_line import nowcast, query
 from nowcast_pipeline_tests.forecast_records import made_up_record
 from nowcast_pipeline_tests.stored_study import SETTINGS, contents, copied_home, panel, stored_study
@@ -111,13 +112,13 @@ def test_what_cannot_be_compared_is_named(tmp_path, second, message):
 def test_a_home_that_downloads_is_compared_without_a_download(tmp_path):
     home = Home.locate(tmp_path)
     remember(home, SETTINGS | {"source": "ecos", "start": "2011-03", "workers": 1})
-    Archive(home.archive).add(Reading("ecos", "ECOS", panel()), datetime(2012, 1, 2, tzinfo=UTC))
+    Bare(home.path).add(Reading("ecos", "ECOS", panel()), datetime(2012, 1, 2, tzinfo=UTC))
     found = nowcast_pipeline.open_home(tmp_path).compare(
         {"a": {}, "b": {"dfm": {"var_order": 2}}}, model="dfm"
     )
     assert (found.table.query("experiment == 'b'")["ratio"] != 1).all()
     assert (
-        len(Archive(home.named("b").archive).contents().batches) == 1
+        len(Archive(home.named("b").archive).batches()) == 1
         and not home.named("b").path.joinpath("ecos").exists()
     )
 

@@ -10,9 +10,8 @@ import pytest
 
 from nowcast_pipeline.config.catalogue import load_catalogue
 from nowcast_pipeline.errors import SourceError
-from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.pipeline.fetching import fetch
-from nowcast_pipeline.store.archive import Archive
+from nowcast_pipeline_tests.arrivals import Bare
 from nowcast_pipeline_tests.ecos_server import EcosServer, Raw
 from nowcast_pipeline_tests.small_study import small_panel
 
@@ -66,7 +65,7 @@ class CustomsServer(EcosServer):
 
 class Services:
     def __init__(self, folder):
-        self.folder, self.archive, self.said = folder, Archive(folder / "archive"), []
+        self.folder, self.archive, self.said = folder, Bare(folder, CATALOGUE), []
         self.now = datetime(2018, 2, 14, 9, tzinfo=UTC).timestamp()
         self.ecos, self.customs = EcosServer(small_panel(TODAY, ["CPI"])), CustomsServer(sums())
 
@@ -75,10 +74,10 @@ class Services:
 
     def fetch(self):
         options = {"say": self.said.append, "clock": lambda: self.now, "sleep": self.sleep}
-        return fetch(self.archive, CATALOGUE, self.folder / "state", **options)
+        return fetch(self.archive.study(), **options)
 
     def stored(self):
-        rows = read_history(self.archive, CATALOGUE, timezone="Asia/Seoul", prefer="ecos").observations
+        rows = self.archive.history.observations
         return rows[rows["series"].isin(SUMS)]
 
 

@@ -19,14 +19,12 @@ import pytest
 
 from nowcast_pipeline.config.catalogue import load_catalogue
 from nowcast_pipeline.errors import SettingsError, SourceError, StoreError
-from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.pipeline.fetching import check_codes, fetch
 from nowcast_pipeline.sources import connection
 from nowcast_pipeline.sources.ecos import Ecos
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.sources.state import exclusive_state
-from nowcast_pipeline.store.archive import Archive
-from nowcast_pipeline_tests.arrivals import data_findings_on
+from nowcast_pipeline_tests.arrivals import Bare, data_findings_on
 from nowcast_pipeline_tests.ecos_server import KEY, EcosServer, Raw
 from nowcast_pipeline_tests.shared_data import shared
 
@@ -53,7 +51,7 @@ class Study:
     """An archive, a server, and a clock that only sleeping moves."""
 
     def __init__(self, folder):
-        self.folder, self.archive, self.said = folder, Archive(folder / "archive"), []
+        self.folder, self.archive, self.said = folder, Bare(folder), []
         self.now = datetime(2021, 1, 31, 9, tzinfo=UTC).timestamp()
         self.server = EcosServer(panel(), clock=lambda: self.now)
         self.options = {"say": self.said.append, "clock": lambda: self.now, "sleep": self.sleep}
@@ -62,10 +60,10 @@ class Study:
         self.now += seconds
 
     def fetch(self, catalogue=FEW):
-        return fetch(self.archive, catalogue, self.folder / "state", **self.options)
+        return fetch(self.archive.study(catalogue), **self.options)
 
     def history(self):
-        return read_history(self.archive, KOREA, timezone="Asia/Seoul", prefer="ecos")
+        return self.archive.history
 
     def stored(self):
         return points(self.history().observations.drop_duplicates(["series", "date"], keep="last").dropna())
@@ -298,7 +296,7 @@ def test_a_block_is_respected_and_the_download_resumes(sample):
     with pytest.raises(SourceError, match="again in 1 min"):
         sample.fetch()
     with pytest.raises(SourceError, match="blocked"):
-        check_codes(FEW, sample.folder / "state", **sample.options)
+        check_codes(FEW, sample.folder / "ecos", **sample.options)
     assert sample.server.calls == []
     sample.sleep(60)
     assert sample.fetch().failures == {}
@@ -335,9 +333,9 @@ def test_a_revision_between_pages_restarts_the_series(sample, end):
 def test_a_killed_download_resumes_in_another_process(sample):
     script = (
         "import sys, pathlib; from nowcast_pipeline.pipeline import fetching as f;"
-        "from nowcast_pipeline.config.catalogue import load_catalogue; home = pathlib.Path(sys.argv[1]);"
-        "few = {name: load_catalogue()[name] for name in sys.argv[2:]};"
-        "f.fetch(f.Archive(home / 'archive'), few, home / 'state', say=print)"
+        "from nowcast_pipeline.store.home import Home; study = f.Study(Home(pathlib.Path(sys.argv[1])), {});"
+        "study.catalogue = {name: study.catalogue[name] for name in sys.argv[2:]};"
+        "f.fetch(study, say=print)"
     )
     command = [sys.executable, "-c", script, sample.folder, *FEW]
     sample.server.on_call = lambda call: call.series == "IPI" and process.kill()
@@ -460,7 +458,7 @@ def test_the_check_reports_name_unit_span_and_problem(sample):
     sample.server.serve(panel(start="1990-01"))
     sample.server.units = {"PPI": "%", "IPI": "2025=100"}
     catalogue = FEW | {"EXP": KOREA["EXP"]}
-    report = check_codes(catalogue, sample.folder / "state", **sample.options).set_index("series")
+    report = check_codes(catalogue, sample.folder / "ecos", **sample.options).set_index("series")
     columns = ["code", "name", "unit", "first", "last", "problem"]
     assert report.loc["CPI", columns].tolist() == [
         *("901Y009/0", "표 901Y009 / 소비자물가", "2020=100", "199001", "202012", "")

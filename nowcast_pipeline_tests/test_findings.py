@@ -11,15 +11,13 @@ import yaml
 from nowcast_pipeline.config.catalogue import load_catalogue
 from nowcast_pipeline.evaluation.findings import CHECKS, TEXTS, render
 from nowcast_pipeline.evaluation.model_checks import outlook_findings
-from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.pipeline.configuration import remembered
 from nowcast_pipeline.pipeline.findings import data_findings
 from nowcast_pipeline.pipeline.findings import findings as all_findings
 from nowcast_pipeline.pipeline.outlook import outlook
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.sources.reading import Reading
-from nowcast_pipeline.store.archive import Archive
-from nowcast_pipeline_tests.arrivals import data_findings_on, evening
+from nowcast_pipeline_tests.arrivals import Bare, data_findings_on, evening
 from nowcast_pipeline_tests.shared_data import shared_table
 from nowcast_pipeline_tests.small_study import small_panel, small_study
 
@@ -33,7 +31,7 @@ LEVELS.loc[MONTHS.month == 1, "EXP"] *= 0.8
 
 @pytest.fixture
 def archive(tmp_path):
-    return Archive(tmp_path)
+    return Bare(tmp_path)
 
 
 def add(archive, wide, day, source="ecos", **units):
@@ -42,7 +40,7 @@ def add(archive, wide, day, source="ecos", **units):
 
 
 def found(archive, day):
-    history = read_history(archive, CATALOGUE, timezone="Asia/Seoul", prefer="ecos")
+    history = archive.history
     findings = data_findings_on(history, CATALOGUE, date.fromisoformat(day))
     return {(finding.check, finding.series): render(finding, CATALOGUE, "en").text for finding in findings}
 
@@ -57,7 +55,7 @@ def test_an_empty_archive_has_no_findings(archive):
         (slice(None), 1, "", None, ""),
         (slice("2020-06", "2020-06"), 1.01, "", None, ""),
         (slice("2020-06", "2020-06"), 1.04, "", "large_revision", "2020-06 was revised"),
-        (slice("2020-06", "2020-06"), 1.2, "", "held", "for 2020-06, where it was"),
+        (slice("2020-06", "2020-06"), 10, "", "held", "for 2020-06, where it was"),
         (
             slice("2015-01", "2015-03"),
             np.nan,

@@ -103,8 +103,8 @@ def test_a_first_typed_figure_is_judged_by_exports_and_then_used(tmp_path):
     spec = study.catalogue["EXP_FULL_MONTH"]
     value = small_panel(series=[spec.name])["value"].iloc[-1]
     for slip in (10, 0.1, 100):
-        assert enter(study, spec, month, slip * value).history.held["kind"].tolist() == ["decimal"]
-    study = enter(study, spec, month, value / 1000)
+        assert enter(study, spec, month, slip * value, print).history.held["kind"].tolist() == ["decimal"]
+    study = enter(study, spec, month, value / 1000, print)
     assert study.history.held.empty
     fit = study.estimator.fit("recursive", date(2011, 12, 31))
     adjusted = fit.preparation.apply(study.estimator.timeline.snapshot(study.settings.today()), month)

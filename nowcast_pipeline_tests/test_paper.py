@@ -16,8 +16,8 @@ from nowcast_pipeline.pipeline.stages import model_stage
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.paper.results import paper_results
 from nowcast_pipeline.sources.demo import simulate_economy
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
+from nowcast_pipeline_tests.arrivals import Bare
 from nowcast_pipeline_tests.shared_data import shared
 
 PRINTED = Path(__file__).parents[1] / "benchmarks" / "paper_printed.csv"
@@ -42,7 +42,9 @@ def simulated(tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("paper"))
     home.create()
     study = Study(home, QUICK)
-    Archive(home.archive).add(simulate_economy(study.catalogue, date(2013, 12, 31)), datetime.now(UTC))
+    Bare(home.path, study.catalogue).add(
+        simulate_economy(study.catalogue, date(2013, 12, 31)), datetime.now(UTC)
+    )
     return study
 
 

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from nowcast_pipeline.cli.common import HomeOption, say
 from nowcast_pipeline.cli.query import print_rows
-from nowcast_pipeline.errors import InputError, NowcastError, one_line
+from nowcast_pipeline.errors import InputError, NowcastError, SettingsError, one_line
 from nowcast_pipeline.store.home import Home
 
 if TYPE_CHECKING:
@@ -25,31 +26,38 @@ LISTED_SERIES = 5
 def enter(
     series: SeriesArgument,
     period: Annotated[str, typer.Argument(metavar="PERIOD", help="2026-11, or 2026Q3.")],
-    value: Annotated[str, typer.Argument(metavar="VALUE", help="As published, in the series' own unit.")],
+    value: Annotated[
+        str,
+        typer.Argument(
+            metavar="VALUE", help="As published, in the series' own unit, or a level's change: +0.1%."
+        ),
+    ],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept it even if it looks implausible.")] = False,
     home: HomeOption = None,
 ) -> None:
     """Type one value, known from now. Entering the period again corrects it."""
     from nowcast_pipeline.evaluation.data_checks import held_findings
     from nowcast_pipeline.pipeline import corrections
-    from nowcast_pipeline.reporting.terminal.corrections import Preview
+    from nowcast_pipeline.pipeline.arrivals import once_stored
+    from nowcast_pipeline.reporting.terminal.corrections import Preview, consequences
 
     study = _open(home)
     spec = corrections.series_named(study, series)
-    month, number = corrections.typed_value(spec, period, value)
+    month, number = corrections.typed_value(study, spec, period, value)
     preview = Preview(study)
-    study = corrections.enter(study, spec, month, number)
-    held = [
-        own for own in held_findings(study.history) if own.series == spec.name and month in own.alternative
-    ]
-    if held:
-        typer.echo(preview.finding(study, held[0]))
-        if not (yes or (sys.stdin.isatty() and typer.confirm("Accept it all the same?", err=True))):
+    study = corrections.enter(study, spec, month, number, say)
+    held = [found for found in held_findings(study.history) if found.series == spec.name]
+    if held := [found for found in held if month in found.alternative]:
+        proposed = corrections.propose_acceptance(study, spec, [month])
+        typer.echo(" ".join([preview.finding(study, held[0]), *consequences(proposed)]))
+        if not _confirmed(yes, "Accept it all the same?"):
             raise InputError(
                 f"{spec.name} {period} is held: enter it again, or run `nowcast accept {spec.name}`"
             )
-        study, _ = corrections.accept(study, spec, [month])
-    typer.echo("\n".join([*preview.entry(study, spec, month), preview.effect(study), PUBLISH]))
+        study = corrections.accept(study, proposed, say)
+    with once_stored(say):
+        typer.echo("\n".join(preview.entry(study, spec, month)))
+        typer.echo("\n".join([preview.effect(study), _next_step(study)]))
 
 
 def accept(
@@ -58,17 +66,39 @@ def accept(
         list[str] | None,
         typer.Argument(metavar="[PERIOD]...", show_default=False, help="Default: all that are held."),
     ] = None,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Even if that takes other periods with it, or drops some.")
+    ] = False,
     home: HomeOption = None,
 ) -> None:
     """Let a series' held values in."""
     from nowcast_pipeline.dates.periods import parse_period
     from nowcast_pipeline.pipeline import corrections
-    from nowcast_pipeline.reporting.terminal.corrections import Preview, accepted_text
+    from nowcast_pipeline.pipeline.arrivals import once_stored
+    from nowcast_pipeline.reporting.terminal.corrections import Preview, accepted_text, consequences
 
     study = _open(home)
     spec, preview = corrections.series_named(study, series), Preview(study)
-    study, accepted = corrections.accept(study, spec, [parse_period(period) for period in periods or []])
-    typer.echo("\n".join([accepted_text(study, spec, accepted), preview.effect(study), PUBLISH]))
+    proposed = corrections.propose_acceptance(study, spec, [parse_period(period) for period in periods or []])
+    if warnings := list(consequences(proposed)):
+        typer.echo(" ".join(warnings))
+        if not _confirmed(yes, "Go on?"):
+            raise InputError("Nothing was accepted. To go on, add --yes")
+    study = corrections.accept(study, proposed, say)
+    with once_stored(say):
+        typer.echo(accepted_text(study, proposed))
+        typer.echo("\n".join([preview.effect(study), _next_step(study)]))
+
+
+def _confirmed(yes: bool, question: str) -> bool:
+    return yes or (sys.stdin.isatty() and typer.confirm(question, err=True))
+
+
+def _next_step(study: "Study") -> str:
+    from nowcast_pipeline.pipeline.findings import clock_findings, messages
+
+    obstacles = [f"{message.title}: {message.text}" for message in messages(study, clock_findings(study))]
+    return "\n".join(obstacles) or PUBLISH
 
 
 def batches(
@@ -79,10 +109,9 @@ def batches(
 ) -> None:
     """List what arrived in the archive, and what was decided."""
     from nowcast_pipeline.pipeline.corrections import series_named
-    from nowcast_pipeline.store.archive import Archive
 
     study = _open(home)
-    contents, wanted = Archive(study.home.archive).contents(), series and series_named(study, series).name
+    record, wanted = study.archive.record(), series and series_named(study, series).name
 
     def listing(names: list[str]) -> str:
         return " ".join(names) if len(names) <= LISTED_SERIES else f"{len(names)} series"
@@ -93,10 +122,10 @@ def batches(
             batch.arrived[:16].replace("T", " "),
             batch.description,
             listing(list(batch.digests)),
-            listing([name for name in batch.digests if (batch.number, name) in contents.set_aside]),
+            listing([name for name in batch.digests if (batch.number, name) in record.set_aside]),
         )
-        for batch in contents.batches
-        if not wanted or wanted in batch.digests
+        for batch in record.batches
+        if not wanted or wanted in (*batch.digests, *batch.units.values())
     ]
     print_rows(["batch", "arrived_utc", "what", "series", "set_aside"], rows)
 
@@ -113,6 +142,7 @@ def set_aside(
 ) -> None:
     """Stop using batches that proved wrong. Nothing is deleted."""
     from nowcast_pipeline.pipeline import corrections
+    from nowcast_pipeline.reporting.terminal.corrections import differences
 
     study, chosen = _open(home), set[int]()
     for text in numbers:
@@ -122,11 +152,13 @@ def set_aside(
             raise InputError(f"'{text}' is no batch number or range: `nowcast batches` lists them")
         chosen.update(range(int(ends[1]), int(ends[2] or ends[1]) + 1))
     names = [corrections.series_named(study, name).name for name in series or []]
-    corrections.set_aside(study, chosen, names, reason, undo=undo)
+    after = corrections.set_aside(study, chosen, names, reason, say, undo=undo)
     what = f"{', '.join(names)} in batch" if names else "Batch"
     typer.echo(
         f"{what} {', '.join(numbers)}: {'back in use' if undo else 'set aside'}. Publications stay as they were."
     )
+    for line in differences(study, after):
+        typer.echo(line)
     typer.echo("`nowcast refresh` or `nowcast run` computes the results again.")
 
 
@@ -141,7 +173,9 @@ def backdate(
     from nowcast_pipeline.pipeline import corrections
 
     study = _open(home)
-    names = corrections.backdate(study, [corrections.series_named(study, name).name for name in series or []])
+    names = corrections.backdate(
+        study, [corrections.series_named(study, name).name for name in series or []], say
+    )
     typer.echo(
         f"Now dated by the release calendar: {', '.join(names)}. The next run computes the backtest again."
     )
@@ -155,7 +189,7 @@ def retract(
     home: HomeOption = None,
 ) -> None:
     """Mark the newest publication as withdrawn. Nothing is erased."""
-    from nowcast_pipeline.pipeline import notify, publish
+    from nowcast_pipeline.pipeline import corrections, notify, publish
     from nowcast_pipeline.pipeline.findings import NO_REASON
 
     located, reason = Home.locate_existing(home), reason or " ".join(words or [])
@@ -167,6 +201,8 @@ def retract(
     text += f" Reason: {reason}" if reason else ""
     typer.echo(f"{text}\nCorrect the data, then `nowcast refresh` publishes anew.")
     notify.send({"event": "retraction", "text": f"{located.path}: {text}", "reason": reason}, say)
+    with suppress(SettingsError):  # a retraction must not wait for the settings to be mended
+        corrections.redate(_open(home), say)
     if located.reports.exists():
         _mark_report(located)
 

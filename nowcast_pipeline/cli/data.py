@@ -21,12 +21,12 @@ def fetch(
 ) -> None:
     """Download every series from ECOS into the archive. Keys: ECOS_API_KEY and, for customs, CUSTOMS_API_KEY."""
     from nowcast_pipeline.pipeline import fetching
+    from nowcast_pipeline.pipeline.arrivals import announce
     from nowcast_pipeline.pipeline.configuration import remember
-    from nowcast_pipeline.pipeline.ingest import announce, require_target_not_held
+    from nowcast_pipeline.pipeline.ingest import require_target_not_held
     from nowcast_pipeline.pipeline.study import Study
     from nowcast_pipeline.sources.reading import FILE
     from nowcast_pipeline.sources.registry import MAIN_SOURCE
-    from nowcast_pipeline.store.archive import Archive
 
     located = Home.locate(home)
     choices = _choices(located, config)
@@ -38,9 +38,8 @@ def fetch(
         if failed := [name for name in problems if not study.catalogue[name].optional]:
             raise SourceError(f"ECOS does not give what the catalogue expects for {', '.join(failed)}")
         return
-    archive = Archive(located.archive)
-    before = len(archive.contents().batches)
-    outcome = fetching.fetch(archive, study.catalogue, state, say=say)
+    before = len(study.archive.batches())
+    outcome = fetching.fetch(study, say=say)
     if outcome.fetched:
         remember(located, study.choices)
         require_target_not_held(announce(study, before, say))
@@ -94,11 +93,11 @@ def import_(
 
         pd.concat(map(preview_file, paths)).to_csv(sys.stdout, index=False, lineterminator="\n")
         return
+    from nowcast_pipeline.archive.folder import Archive
     from nowcast_pipeline.pipeline.configuration import remember
     from nowcast_pipeline.pipeline.ingest import import_files, require_target_not_held
     from nowcast_pipeline.pipeline.study import Study
     from nowcast_pipeline.sources.reading import FILE
-    from nowcast_pipeline.store.archive import Archive
 
     located = Home.locate(home)
     choices = _choices(located, config)

@@ -70,10 +70,9 @@ def prune(
     """Delete derived files that nothing current needs. Data, publications and settings stay."""
     from nowcast_pipeline.pipeline import prune as pruning
     from nowcast_pipeline.pipeline.study import Study
-    from nowcast_pipeline.store.named import find_experiment
 
     located = Home.locate_existing(home)
-    named = [find_experiment(located, name).folder for name in experiment or []]
+    named = [located.find_named(name).path for name in experiment or []]
     pruned = pruning.prune(Study(located), also=named, dry_run=dry_run)
     verb = "Would delete" if dry_run else "Deleted"
     typer.echo(f"{verb} {pruned.files:,} derived files, {pruned.size / 1e6:.1f} MB.")

@@ -28,10 +28,8 @@ def sql(
 ) -> None:
     """Query the results: a table on a terminal, CSV when piped."""
     from nowcast_pipeline.pipeline.querying import querying
-    from nowcast_pipeline.store.named import find_experiment
 
-    found = find_experiment(Home.locate_existing(home), experiment)
-    with querying(found, query, (), say) as result:
+    with querying(Home.locate_existing(home).find_named(experiment), query, (), say) as result:
         if result.description:
             rows = chain.from_iterable(iter(lambda: result.fetchmany(ROWS_AT_ONCE), []))
             print_rows([column[0] for column in result.description], rows)

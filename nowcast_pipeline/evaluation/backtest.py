@@ -1,6 +1,6 @@
 """What a backtest is scored on: the outcomes, and the forecasts that can be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 
 import numpy as np
@@ -14,19 +14,19 @@ from nowcast_pipeline.panel.snapshot import Timeline
 IN_SAMPLE = "hybrid_in_sample"
 
 
-def outcomes(timeline: Timeline, target: str, day: date, vintages_from: date | None = None) -> pd.DataFrame:
+def outcomes(
+    timeline: Timeline, target: str, day: date, released: Mapping[int, date] | None = None
+) -> pd.DataFrame:
     """Each period published by that day, with its `latest` value then.
 
-    Its `first_release` is known if it came after `vintages_from`, since when the archive has true vintages.
+    `released` has, by closing month, a day on which the archive had the period's first release.
     """
     latest = timeline.snapshot(day)
     months = latest.published_months(target)
-    first, seen = np.full(len(months), np.nan), np.zeros(len(months), bool)
-    for released in timeline.first_known(target) if vintages_from else []:
-        values = timeline.snapshot(released).transformed(target, months)
-        if vintages_from and vintages_from < released <= day:
-            first = np.where(seen, first, values)
-        seen |= ~np.isnan(values)
+    first = np.full(len(months), np.nan)
+    for month, seen in (released or {}).items():
+        if seen <= day:
+            first[months == month] = timeline.snapshot(seen).transformed(target, np.array([month]))
     labels = [period_label(int(month), latest.spec(target).months_per_period) for month in months]
     table = pd.DataFrame(
         {"target": labels, "first_release": first, "latest": latest.transformed(target, months)}

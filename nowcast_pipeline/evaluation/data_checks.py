@@ -1,21 +1,33 @@
 """Checks on the data as they stood on a day. Those of accepted values look at recent changes, so they clear."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import date, timedelta
+from itertools import pairwise
 
 import numpy as np
 
+from nowcast_pipeline.archive.gate.moves import Moves
+from nowcast_pipeline.archive.gate.values import outside_transform
+from nowcast_pipeline.archive.history import History, SeriesHistory
+from nowcast_pipeline.archive.outturns import SEPARATOR
+from nowcast_pipeline.archive.record import (
+    LATE,
+    NO_ROWS,
+    REBASED,
+    closing_months,
+    current,
+    days_known,
+    laid_out,
+    whole_years,
+)
 from nowcast_pipeline.config.catalogue import Catalogue, expected_but_absent
 from nowcast_pipeline.config.units import is_later_base
 from nowcast_pipeline.dates.periods import EPOCH_MONTH
 from nowcast_pipeline.evaluation.findings import MOST_NAMES, Finding, Names, Periods, Phrase
-from nowcast_pipeline.panel.gate.moves import Moves
-from nowcast_pipeline.panel.gate.values import outside_transform
-from nowcast_pipeline.panel.history import History
 from nowcast_pipeline.panel.provenance import DEAD, Provenance, late_series
-from nowcast_pipeline.panel.series_history import Held, SeriesHistory
 from nowcast_pipeline.panel.snapshot import Snapshot
 from nowcast_pipeline.sources.reading import TYPED
 
@@ -38,57 +50,69 @@ CAUSES = {
 
 def held_findings(history: History, until: date = date.max) -> Iterator[Finding]:
     """One for each reason for which values of a series are held. Many slips of one kind make one finding."""
-    for own in history.series.values():
-        groups: dict[tuple[str, int], dict[int, Held]] = defaultdict(dict)
-        for position, held in sorted(own.held.items()):
-            if held.known_from <= until:
-                groups[held.hold.reason, held.batch.number][position] = held
-        yield from (_held_finding(own, group) for group in groups.values())
+    for name, rows in history.held_rows.items():
+        rows = rows[np.minimum(days_known(rows, history.spec(name)), rows["seen"]) <= until]
+        for reason, batch in dict.fromkeys(zip(rows["reason"], rows["batch"].tolist(), strict=True)):
+            yield _held_finding(history, name, rows[(rows["reason"] == reason) & (rows["batch"] == batch)])
 
 
-def _held_finding(own: SeriesHistory, group: dict[int, Held]) -> Finding:
-    name, positions = own.spec.name, list(group)
-    first = group[positions[0]]
-    facts = dict(first.hold.facts)
-    shown = int(
-        facts.pop("at", positions[-1 if "size" not in facts and first.hold.reason != "future" else 0])
-    )
-    shown = shown if shown in group else positions[0]
-    old = np.isfinite(own.values[shown])
+def held_target_findings(history: History, target: str, months: np.ndarray, day: date) -> Iterator[Finding]:
+    """For the headline: of the closing months that are forecast on a day, the first whose own figure is held."""
+    rows, spec = history.held_rows.get(target, NO_ROWS), history.spec(target)
+    rows = rows[
+        (days_known(rows, spec) <= day)
+        & (rows["reason"] != "future")
+        & np.isin(closing_months(rows, spec), months)
+    ]
+    for month, value in zip(closing_months(rows, spec)[:1].tolist(), rows["value"].tolist(), strict=False):
+        facts = {"period": Periods(month, month, spec.months_per_period), "value": float(f"{value:.6g}")}
+        yield Finding("held", "target_held", target, facts=facts)
+
+
+def _held_finding(history: History, name: str, rows: np.ndarray) -> Finding:
+    spec, facts, reason = history.spec(name), json.loads(rows["facts"][0]), rows["reason"][0]
+    batch, months = history.record.batch(rows["batch"][0]), closing_months(rows, spec).tolist()
+    is_outturn, length = name != spec.name, spec.months_per_period
+    if "at" in facts:
+        shown = months.index(facts["at"] + length - 1) if facts["at"] + length - 1 in months else 0
+    else:
+        shown = 0 if "size" in facts or reason == "future" or "beside" in facts else -1
+    in_use = current(history.record.standing(name))
+    old = in_use["value"][in_use["period"] == rows["period"][shown]]
     figures = {
-        "value": float(group[shown].value),
-        "period": _periods(own, [shown]),
-        "old": float(own.values[shown]),
-        "count": len(group),
-        "periods": _periods(own, positions),
+        "value": float(rows["value"][shown]),
+        "period": Periods(months[shown], months[shown], length),
+        "old": float(old[0]) if len(old) else np.nan,
+        "count": len(rows),
+        "periods": Periods(months[0], months[-1], length),
     }
     extra: dict[str, object] = {
-        "reading": Phrase("revised" if old else "new", figures),
-        "held": Phrase("one_value" if len(group) == 1 else "values", figures),
-        "source": Phrase("typed") if first.batch.source == TYPED else first.batch.origin,
-        "batch": first.batch.number,
-        "reason": first.hold.reason,
-        "transform": own.spec.transform,
-        "unit": own.spec.unit,
+        "reading": Phrase("revised" if len(old) else "new", figures),
+        "held": Phrase("one_value" if len(rows) == 1 else "values", figures),
+        "source": Phrase("typed") if batch.source == TYPED else batch.origin,
+        "batch": batch.number,
+        "reason": reason,
+        "transform": spec.transform,
+        "unit": spec.unit,
     }
-    for key, digits in (("size", 0), ("beside", 4), ("factor", 4), ("typical", 3)):
+    for key, digits in (("size", 0), ("beside", 4), ("factor", 4), ("typical", 3), ("growth", 2)):
         if key in facts:
             extra[key] = round(float(facts[key]), digits)
+    extra |= {key: date.fromisoformat(facts[key]) for key in ("day", "due") if key in facts}
     if "other" in facts:
-        extra["other"] = Names((str(facts["other"]),))
+        extra["other"] = Names((facts["other"],))
     if "periods" in facts:
         extra["shift"] = Phrase(
-            "late" if float(facts["periods"]) > 0 else "early", {"count": abs(int(facts["periods"]))}
+            "late" if facts["periods"] > 0 else "early", {"count": abs(int(facts["periods"]))}
         )
-    values = np.array([held.value for held in group.values()])
-    usable = not outside_transform(own.spec, values).any()
+    usable = is_outturn or not outside_transform(spec, rows["value"]).any()
     extra["accept"] = Phrase(
-        "accept" if usable else "cannot_accept", {"name": name, "transform": own.spec.transform}
+        "accept" if usable else "cannot_accept", {"name": spec.name, "transform": spec.transform}
     )
-    alternative = dict(zip(_closing_months(own, positions), values.tolist(), strict=True)) if usable else {}
-    kind = first.hold.reason + (
-        "_of_rate" if first.hold.reason == "jump" and "at" not in first.hold.facts else ""
-    )
+    if is_outturn:
+        extra |= {"series": Names((spec.name,)), "column": name.removeprefix(spec.name + SEPARATOR)}
+    alternative = dict(zip(months, rows["value"].tolist(), strict=True)) if usable and not is_outturn else {}
+    kind = "jump_of_rate" if reason == "jump" and "at" not in facts else reason
     return Finding("held", kind, name, facts=figures | extra, alternative=alternative)
 
 
@@ -112,11 +136,7 @@ def download_findings(history: History, catalogue: Catalogue, until: date = date
 
 
 def absence_findings(history: History, catalogue: Catalogue) -> Iterator[Finding]:
-    explained = {
-        *history.origins,
-        *history.failures,
-        *(name for name, own in history.series.items() if own.held),
-    }
+    explained = {*history.origins, *history.failures, *history.held_rows}
     if absent := expected_but_absent(catalogue, explained):
         yield Finding(
             "series_present", "absent", "" if absent[1:] else absent[0], facts={"names": Names(tuple(absent))}
@@ -132,7 +152,7 @@ def freshness_findings(history: History, snapshot: Snapshot, provenance: Provena
         yield Finding("fresh_data", "stale", facts={"names": Names(tuple(late)), "day": day})
     for name, (month, due) in late.items():
         length, is_dead = snapshot.spec(name).months_per_period, day - due > DEAD
-        if (is_dead or not is_stale) and not history.series[name].held:
+        if (is_dead or not is_stale) and name not in history.held_rows:
             facts = {
                 "period": Periods(month - length, month - length, length),
                 "day": due,
@@ -144,69 +164,71 @@ def freshness_findings(history: History, snapshot: Snapshot, provenance: Provena
 def change_findings(history: History, day: date) -> Iterator[Finding]:
     """What passed the gate lately and still deserves a look. Many series rebased on one day are one finding."""
     rebased = defaultdict(list)
-    for own in history.series.values():
-        if own.changes and len((rows := own.rows())[0]):
-            for finding in _bases(own, day):
+    for series in history.series.values():
+        if len(series.changes):
+            for finding in _bases(series, day):
                 if finding.kind in ("rebased", "new_base"):
                     rebased[finding.facts["day"]].append(finding)
                 else:
                     yield finding
-            yield from _moves(own, day, *rows[:3])
+            yield from _moves(series, day)
     for when, found in rebased.items():
-        facts = {"day": when, "names": Names(tuple(own.series for own in found))}
+        facts = {"day": when, "names": Names(tuple(finding.series for finding in found))}
         yield from [Finding("rebasing", "many_rebased", facts=facts)] if len(found) > MOST_NAMES else found
 
 
-def _bases(own: SeriesHistory, day: date) -> Iterator[Finding]:
-    name, expected = own.spec.name, own.spec.ecos_unit
-    changes = {when: {"old": old, "new": new} for when, old, new in own.unit_changes}
-    for when in sorted({*own.rebased_on, *changes}):
+def _bases(series: SeriesHistory, day: date) -> Iterator[Finding]:
+    name, expected, rebased_on = series.spec.name, series.spec.ecos_unit, series.days_of(REBASED)
+    changes = {when: {"old": old, "new": new} for (_, old), (when, new) in pairwise(series.units)}
+    for when in sorted({*rebased_on, *changes}):
         if day - RECENT < when <= day:
             units = changes.get(when, {})
-            if when in own.rebased_on and (not units or is_later_base(units["new"], units["old"])):
+            if when in rebased_on and (not units or is_later_base(units["new"], units["old"])):
                 yield Finding(
                     "rebasing", "new_base" if units else "rebased", name, facts={"day": when, **units}
                 )
             else:
                 yield Finding("changed_unit", "changed_unit", name, facts={"day": when, **units})
-    entered = own.vintages_from
-    if not changes and entered and day - RECENT < entered <= day and is_later_base(own.unit, expected):
-        yield Finding("rebasing", "later_base", name, facts={"old": expected, "new": own.unit})
-    if own.entered_late and day - RECENT < own.entered_late <= day:
-        yield Finding("late_entry", "late_entry", name, facts={"day": own.entered_late})
+    for entered, unit in series.units if not changes else ():
+        if day - RECENT < entered <= day and is_later_base(unit, expected):
+            yield Finding("rebasing", "later_base", name, facts={"old": expected, "new": unit})
+    for when in series.days_of(LATE)[-1:]:
+        if day - RECENT < when <= day:
+            yield Finding("late_entry", "late_entry", name, facts={"day": when})
 
 
-def _moves(
-    own: SeriesHistory, day: date, positions: np.ndarray, values: np.ndarray, days: np.ndarray
-) -> Iterator[Finding]:
-    def known_on(until: date) -> np.ndarray:
-        known = own.blank()
-        known[positions[days <= until]] = values[
-            days <= until
-        ]  # of several rows for a period, the last stays
-        return known
+def _moves(series: SeriesHistory, day: date) -> Iterator[Finding]:
+    spec, name, rows = series.spec, series.spec.name, series.changes
+    starts = whole_years(rows["period"])[:: spec.months_per_period]
+    months = starts.astype(int) + EPOCH_MONTH + spec.months_per_period - 1
 
-    name, now, before = own.spec.name, known_on(day), known_on(day - RECENT)
-    if np.array_equal(now, before, equal_nan=True) or any(
-        day - RECENT < when <= day for when in own.rebased_on
-    ):
+    def periods(positions: np.ndarray | list[int]) -> Periods:
+        return Periods(int(months[positions[0]]), int(months[positions[-1]]), spec.months_per_period)
+
+    def by_month(positions: np.ndarray, values: np.ndarray) -> dict[int, float]:
+        return dict(zip(months[positions].tolist(), values[positions].tolist(), strict=True))
+
+    rows = rows[rows["known_from"] <= day]
+    now, before = laid_out(rows, starts), laid_out(rows[rows["known_from"] <= day - RECENT], starts)
+    was_rebased = any(day - RECENT < when <= day for when in series.days_of(REBASED))
+    if was_rebased or np.array_equal(now, before, equal_nan=True):
         return
-    moves = Moves.of(own.spec, now)
+    moves = Moves.of(spec, now)
     # A period that came and was revised within these days is compared with its first value.
-    first = np.r_[True, np.diff(positions) > 0] & (days <= day) & np.isnan(before[positions])
-    earlier = before.copy()
-    earlier[positions[first]] = values[first]
+    earlier = np.where(
+        np.isnan(before), laid_out(rows[rows["known_from"] > day - RECENT][::-1], starts), before
+    )
     if len(gone := np.flatnonzero(np.isfinite(earlier) & np.isnan(now))):
-        alternative = dict(zip(_closing_months(own, gone), earlier[gone].tolist(), strict=True))
-        facts: dict[str, object] = {"count": len(gone), "periods": _periods(own, gone)}
-        yield Finding("large_revision", "was_withdrawn", name, facts=facts, alternative=alternative)
+        facts: dict[str, object] = {"count": len(gone), "periods": periods(gone)}
+        yield Finding(
+            "large_revision", "was_withdrawn", name, facts=facts, alternative=by_month(gone, earlier)
+        )
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = np.nan_to_num(np.abs(now / earlier - 1 if moves.in_logs else now - earlier) / moves.usual)
     if sizes[at := int(sizes.argmax())] > REVISION_LIMIT:
-        revised = np.flatnonzero(sizes > 0)
-        facts = {"period": _periods(own, [at]), "old": float(earlier[at]), "value": float(now[at])}
-        alternative = dict(zip(_closing_months(own, revised), earlier[revised].tolist(), strict=True))
+        facts = {"period": periods([at]), "old": float(earlier[at]), "value": float(now[at])}
         facts["size"] = round(float(sizes[at]), 1)
+        alternative = by_month(np.flatnonzero(sizes > 0), earlier)
         yield Finding("large_revision", "revised", name, facts=facts, alternative=alternative)
     new = [
         at
@@ -214,16 +236,7 @@ def _moves(
         if np.isnan(before[at]) and abs(moves.sizes[at]) > OUTLIER_LIMIT
     ]
     for at in new[:1]:
-        facts = {"period": _periods(own, [at]), "value": float(now[at]), "old": float(now[moves.before(at)])}
+        facts = {"period": periods([at]), "value": float(now[at]), "old": float(now[moves.before(at)])}
         facts["size"] = round(abs(float(moves.sizes[at])), 1)
-        alternative = dict.fromkeys(_closing_months(own, moves.seen[moves.seen >= at]), np.nan)
+        alternative = dict.fromkeys(months[moves.seen[moves.seen >= at]].tolist(), np.nan)
         yield Finding("outlier", "outlier", name, facts=facts, alternative=alternative)
-
-
-def _closing_months(own: SeriesHistory, positions: np.ndarray | list[int]) -> list[int]:
-    return (own.starts[positions].astype(int) + EPOCH_MONTH + own.spec.months_per_period - 1).tolist()
-
-
-def _periods(own: SeriesHistory, positions: np.ndarray | list[int]) -> Periods:
-    months = _closing_months(own, positions)
-    return Periods(months[0], months[-1], own.spec.months_per_period)

@@ -29,6 +29,7 @@ class Check(NamedTuple):
 # In the order in which findings are shown.
 CHECKS = {
     "held": Check("The gate holds no value.", "data"),
+    "dated_ahead": Check("No batch or publication is dated after today.", "data"),
     "failed_download": Check("The last download got every series.", "data"),
     "not_retracted": Check("The last publication stands.", "hybrid"),
     "fresh_data": Check(

@@ -88,7 +88,7 @@ def _short_record_findings(outlook: Outlook) -> Iterator[Finding]:
 
 
 def with_effect(finding: Finding, outlook: Outlook) -> Finding:
-    """The finding with its effect on the first period that is forecast either way, under the same fit."""
+    """The finding with the effect of its `alternative`, under the same fit."""
     origin, snapshot = outlook.origin, outlook.origin.snapshot
     months = np.array(list(finding.alternative), int)
     if not len(months) or finding.series not in snapshot.names or months.max() > origin.last_month:
@@ -102,6 +102,12 @@ def with_effect(finding: Finding, outlook: Outlook) -> Finding:
     values = snapshot.window(first, max(snapshot.first_month + len(snapshot.values) - 1, int(months.max())))
     values[months - first, snapshot.names.index(finding.series)] = list(finding.alternative.values())
     other = replace(outlook, origin=Origin(origin.fit, replace(snapshot, first_month=first, values=values)))
+    return compared(finding, outlook, other)
+
+
+def compared(finding: Finding, outlook: Outlook, other: Outlook) -> Finding:
+    """The finding with the two outlooks' forecasts of the first period that both have."""
+    origin = outlook.origin
     shared, here, there = np.intersect1d(origin.targets, other.origin.targets, return_indices=True)
     if not len(shared):
         return finding

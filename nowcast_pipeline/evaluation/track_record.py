@@ -63,24 +63,24 @@ def track_record(
 ) -> TrackRecord:
     """The record as it stood on `day`, or with all that is known.
 
-    `nowcasts`: target and NOWCAST_COLUMNS, oldest publication first. `archived`: target, latest, known_from, and
-    first_release where the archive saw it. `outturns`: the imported table, with the day of each import in
-    `imported_on`.
+    `nowcasts`: target and NOWCAST_COLUMNS, oldest publication first. `archived`: target, latest, known_from, came_out,
+    and first_release where the archive saw it. `outturns`: the imported table, oldest first, with the day of each
+    import in `imported_on` and the calendar's day in `due`.
     """
     imported = _newest_imports(outturns, day)
     values = imported.pivot(index="target", columns="name", values="value")
     values = values.reindex(columns=list(dict.fromkeys([FIRST_RELEASE, CONSENSUS, *imported["name"]])))
-    stated = pd.DataFrame(
-        {"release_date": imported.groupby("target")["release_date"].last(), "stated": values[FIRST_RELEASE]}
-    )
+    stated = imported.groupby("target")[["release_date", "due"]].last().assign(stated=values[FIRST_RELEASE])
     if day:
-        stated = stated.assign(stated=stated["stated"].where(stated["release_date"] <= pd.Timestamp(day)))
+        is_out = stated["release_date"].fillna(stated["due"]) <= pd.Timestamp(day)
+        stated = stated.assign(stated=stated["stated"].where(is_out))
     rows = archived.set_index("target").join(stated, how="left" if day else "outer").sort_index()
     rows = rows[rows["latest"].notna() | rows["stated"].notna()]
+    rows["release_date"] = rows["release_date"].fillna(rows["came_out"]).fillna(rows["due"])
     late = (rows["known_from"] - rows["release_date"] > LATE_DOWNLOAD) & rows["stated"].notna()
     releases = pd.DataFrame(
         {
-            "release_date": rows["release_date"].fillna(rows["known_from"]),
+            "release_date": rows["release_date"],
             "closed": rows[["release_date", "known_from"]].min(axis=1),
             FIRST_RELEASE: rows[FIRST_RELEASE].mask(late).fillna(rows["stated"]),
             "latest": rows["latest"],
@@ -92,8 +92,11 @@ def track_record(
 def _newest_imports(outturns: pd.DataFrame, day: date | None) -> pd.DataFrame:
     """A poll has no date of its own, so it counts as known from the release or from its import, if earlier."""
     if day:
-        outturns = outturns[outturns[["release_date", "imported_on"]].min(axis=1) <= pd.Timestamp(day)]
-    return outturns.sort_values("imported_at", kind="stable").drop_duplicates(["target", "name"], keep="last")
+        outturns = outturns[
+            (outturns["release_date"].fillna(outturns["due"]) <= pd.Timestamp(day))
+            | (outturns["imported_on"] <= pd.Timestamp(day))
+        ]
+    return outturns.drop_duplicates(["target", "name"], keep="last")
 
 
 def _with_errors(rows: pd.DataFrame) -> pd.DataFrame:

@@ -19,10 +19,10 @@ from dagster._core.storage.sqlite_storage import DagsterSqliteStorage
 from dagster._serdes import ConfigurableClassData
 from filelock import FileLock
 
+from nowcast_pipeline.archive.atomic import replacing
 from nowcast_pipeline.config.settings import read_yaml
 from nowcast_pipeline.errors import SettingsError
 from nowcast_pipeline.orchestration.storage import KeptOpenEventLog
-from nowcast_pipeline.store.atomic import replacing
 from nowcast_pipeline.store.home import Home
 
 CODE_LOCATION = "nowcast_pipeline"

@@ -12,6 +12,7 @@ import psutil
 import sqlalchemy
 import yaml
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.errors import NowcastError, StoreError
 from nowcast_pipeline.orchestration.building import MAIN_JOB, build_definitions
 from nowcast_pipeline.orchestration.instance import CODE_LOCATION, dagster_home, open_instance
@@ -21,7 +22,6 @@ from nowcast_pipeline.orchestration.run import REFRESH_JOB, RESOURCE, Command, S
 from nowcast_pipeline.orchestration.storage import prune_runs
 from nowcast_pipeline.pipeline.request import forgetting_on_failure
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
 
 RUNS_KEPT_BY_PRUNE = 10

@@ -15,7 +15,16 @@ STALE_SHARE = 0.2
 
 def late_series(snapshot: Snapshot) -> dict[str, tuple[int, date]]:
     """The one rule for lateness: each series whose next period is overdue, with its closing month and due day."""
-    return {name: own for name, own in snapshot.next_releases().items() if own[1] + GRACE < snapshot.as_of}
+    releases = snapshot.next_releases()
+    # A level is not missed while its growth rate is up to date.
+    covered = {
+        spec.name
+        for spec in snapshot.specs
+        if spec.level_of in releases and releases[spec.level_of][1] + GRACE >= snapshot.as_of
+    }
+    return {
+        name: due for name, due in releases.items() if due[1] + GRACE < snapshot.as_of and name not in covered
+    }
 
 
 @dataclass(frozen=True)
@@ -23,11 +32,14 @@ class Provenance:
     simulated: bool
     real_time_from: date | None
     downloads: tuple[date, ...]
+    hindsight: tuple[tuple[date, date], ...] = ()
 
     def basis(self, as_of: date) -> str:
         if self.simulated:
             return "simulated"
-        return "real-time" if self.real_time_from and as_of >= self.real_time_from else "pseudo-real-time"
+        has_vintages = self.real_time_from and as_of >= self.real_time_from
+        uses_hindsight = any(first <= as_of < seen for first, seen in self.hindsight)
+        return "real-time" if has_vintages and not uses_hindsight else "pseudo-real-time"
 
     def downloads_stopped(self, as_of: date) -> date | None:
         """The day of the last download, if there has been none since the cut-off before."""

@@ -5,12 +5,12 @@ from typing import Any
 
 import yaml
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.config.catalogue import Catalogue
 from nowcast_pipeline.config.settings import PRESETS, Settings, merged, read_yaml, resolve
 from nowcast_pipeline.dates.periods import parse_month, period_label
 from nowcast_pipeline.errors import SettingsError
 from nowcast_pipeline.models.registry import check_model_names
-from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
 
 # These describe the data and the machine. They stay when a preset starts the rest afresh.

@@ -34,8 +34,6 @@ from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.pipeline.workers import stop_workers
 from nowcast_pipeline.sources.reading import FILE, SIMULATED
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.migrations import EARLIER_NAME
-from nowcast_pipeline.store.named import experiments
 
 NAME = re.compile(r"\w(?:[\w .+=-]{0,62}\w)?")
 
@@ -47,10 +45,8 @@ def name_after(file_stem: str, taken: Container[str]) -> str:
 
 def describe_experiments(home: Home) -> pd.DataFrame:
     """Each one's name, and the settings in which it differs from the home's own study."""
-    own = remembered(home)
     rows = [
-        (name, "computed by an earlier version" if found.earlier else _changes(own, remembered(found.home)))
-        for name, found in experiments(home).items()
+        (name, _changes(remembered(home), remembered(named))) for name, named in home.named_homes().items()
     ]
     return pd.DataFrame(rows, columns=["experiment", "settings"])
 
@@ -106,7 +102,7 @@ def compare(
 
 def _checked(home: Home, name: str, config: Mapping[str, Any], model: str) -> Study:
     """The settings are tried before anything is written."""
-    if not NAME.fullmatch(name) or name.startswith(EARLIER_NAME):
+    if not NAME.fullmatch(name):
         raise InputError(f"'{name}' cannot name an experiment: use letters, digits, - and _, as in NAME=FILE")
     if home.named(name).path.exists() and not home.named(name).exists:
         raise InputError(f"{home.named(name).path} is in the way of the experiment {name}: give another name")

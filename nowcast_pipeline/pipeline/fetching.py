@@ -9,13 +9,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from nowcast_pipeline.archive.batches import arrival_of
+from nowcast_pipeline.archive.dating import Attempt
 from nowcast_pipeline.config.catalogue import Catalogue, SeriesSpec
 from nowcast_pipeline.errors import Say, SettingsError, SourceError
+from nowcast_pipeline.pipeline.arrivals import receive
+from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.sources.registry import MAIN_SOURCE, SOURCES
 from nowcast_pipeline.sources.service import Downloaded, NoRowsError, Session, Source, StopError
 from nowcast_pipeline.sources.state import exclusive_state
-from nowcast_pipeline.store.archive import Archive
 
 NO_CODES = "No series of the catalogue has an ecos_table. Give their data with --data"
 
@@ -28,9 +31,7 @@ class FetchOutcome:
 
 
 def fetch(
-    archive: Archive,
-    catalogue: Catalogue,
-    state_folder: Path,
+    study: Study,
     *,
     say: Say,
     clock: Callable[[], float] = time.time,
@@ -42,15 +43,17 @@ def fetch(
     SourceError, after all that could be had is stored. A service with only optional series never raises:
     they count as failures.
     """
-    wanted = {source: [spec for spec in catalogue.values() if source.serves(spec)] for source in SOURCES}
+    wanted = {
+        source: [spec for spec in study.catalogue.values() if source.serves(spec)] for source in SOURCES
+    }
     if not any(wanted.values()):
         raise SettingsError(NO_CODES)
     outcome, stops = FetchOutcome(), []
     for source, specs in wanted.items():
         if specs:
-            archive.require_kind(source.name)
-            with _session(source, state_folder, say, clock, sleep) as session:
-                stop = _fetch_from(source, specs, session, archive, outcome)
+            study.archive.require_kind(source.name)
+            with _session(source, study.home.path / MAIN_SOURCE.name, say, clock, sleep) as session:
+                stop = _fetch_from(source, specs, session, study, outcome)
             if stop and not all(spec.optional for spec in specs):
                 stored = sum(spec.name in outcome.fetched for spec in specs)
                 stops.append(
@@ -87,12 +90,12 @@ def _session(
 
 
 def _fetch_from(
-    source: Source, specs: Sequence[SeriesSpec], session: Session, archive: Archive, outcome: FetchOutcome
+    source: Source, specs: Sequence[SeriesSpec], session: Session, study: Study, outcome: FetchOutcome
 ) -> str:
     """Archive one service's series and add them to `outcome`. Returns why the download stopped, if it did."""
     complete: dict[str, Downloaded] = {}
     causes: dict[str, str] = {}
-    batches = [batch for batch in archive.contents().batches if batch.source == source.name]
+    batches = [batch for batch in study.archive.batches() if batch.source == source.name]
     archived = {name for batch in batches for name in batch.digests}
     excused, stop = set(), ""
     try:
@@ -117,8 +120,10 @@ def _fetch_from(
         spec.name: causes.get(spec.name, stop) for spec in specs if spec.name not in complete.keys() | excused
     }
     arrived = datetime.fromtimestamp(session.clock(), UTC)
-    outcome.changed |= bool(complete) and archive.add(_reading(source, complete), arrived)
-    archive.log_download(arrived, failures, cut_short=bool(stop), source=source.name)
+    if complete:
+        arrival = arrival_of(_reading(source, complete), study.moment_of(arrived))
+        outcome.changed |= bool(receive(study, [arrival]).batches)
+    study.archive.log_download(Attempt(arrived, source.name, failures, cut_short=bool(stop)))
     outcome.fetched += [spec.name for spec in specs if spec.name in complete]
     outcome.failures |= failures
     return stop

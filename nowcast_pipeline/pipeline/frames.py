@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.errors import InputError, Say
 from nowcast_pipeline.pipeline.backfill import fill_all
 from nowcast_pipeline.pipeline.configuration import (
@@ -15,7 +16,7 @@ from nowcast_pipeline.pipeline.configuration import (
     require_programs,
     with_study,
 )
-from nowcast_pipeline.pipeline.ingest import import_readings, require_start
+from nowcast_pipeline.pipeline.ingest import import_reading, require_start
 from nowcast_pipeline.pipeline.prune import tidy
 from nowcast_pipeline.pipeline.request import forgetting_on_failure
 from nowcast_pipeline.pipeline.scoring import store_scores
@@ -23,7 +24,6 @@ from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.pipeline.track_record import store_track_record
 from nowcast_pipeline.pipeline.workers import stop_workers
 from nowcast_pipeline.sources.reading import FILE, SIMULATED
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.home import Home
 
 
@@ -43,7 +43,7 @@ def run_frame(
     study = Study(home, choices | earlier_first_cell(choices, "settings"), origin="settings")
     require_programs(study.settings)
     reading = read_frame(frame, study.catalogue, study.settings.labels)
-    study = import_readings(study, [replace(reading, source=source)], say)
+    study = import_reading(study, replace(reading, source=source), say)
     require_start(study)
     try:
         with forgetting_on_failure(home):

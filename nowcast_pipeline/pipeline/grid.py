@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
 
+from nowcast_pipeline.archive.history import History
 from nowcast_pipeline.config.limits import MAX_QUARTERLY_INDICATORS
 from nowcast_pipeline.config.settings import Settings
 from nowcast_pipeline.dates.cells import Cell, cells_of_months
 from nowcast_pipeline.dates.periods import last_day, month_of, parse_month, period_label
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.forecast.estimator import Estimator
-from nowcast_pipeline.panel.history import History
 from nowcast_pipeline.panel.preparation import TooLittleDataError
 
 LAST_RELEASE_DAYS = 366

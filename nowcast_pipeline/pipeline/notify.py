@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.errors import Say
-from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.home import Home
 
 if TYPE_CHECKING:

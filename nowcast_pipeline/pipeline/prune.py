@@ -14,8 +14,7 @@ from pathlib import Path
 from nowcast_pipeline.pipeline.restoring import complete_tables, note_up_to_date
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.store.fits_used import fits_of
-from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.migrations import EXPERIMENT_NAME, FIT_NAME
+from nowcast_pipeline.store.home import EXPERIMENT_NAME, FIT_NAME, Home
 
 # After a run these stay too, so that a look at other settings and back again costs nothing.
 RECENT_EXPERIMENTS = 2
@@ -37,10 +36,11 @@ def tidy(study: Study) -> None:
 
 
 def prune(study: Study, *, recent: int = 0, also: Collection[Path] = (), dry_run: bool = False) -> Pruned:
-    """Keep the home's own results, the named and the earlier versions', so many `recent` others, and their fits."""
+    """Keep the home's own results, the named, any with a file KEEP, so many `recent` others, and their fits."""
     home = study.home
     with home.writing():
-        own = {study.experiment, home.current_experiment, *home.earlier_experiments}
+        own = {study.experiment, home.current_experiment}
+        own |= {path.name for path in _experiments(home) if (path / "KEEP").exists()}
         if not study.is_homes_own:
             own.add(Study(home).experiment)
         others = sorted(
@@ -72,9 +72,9 @@ def _written(experiment: Path) -> float:
 
 
 def _abandoned(home: Home) -> Iterator[Path]:
-    """Scratch files of a writer that was killed, and the trials of store format 1."""
+    """Scratch files of a writer that was killed."""
     scratch = [f"{folder}{SCRATCH_NAME}" for folder in ("", "cache/*/", "experiments/*/*/")]
-    for pattern in (*scratch, f"tuning/trials/{FIT_NAME}"):
+    for pattern in scratch:
         for path in home.path.glob(pattern):
             with suppress(FileNotFoundError):
                 if time.time() - path.stat().st_mtime > ABANDONED_SECONDS:

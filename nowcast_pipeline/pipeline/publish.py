@@ -3,18 +3,19 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.forecast.outlook import Outlook
-from nowcast_pipeline.pipeline.outlook import outlook
-from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.publications import (
+from nowcast_pipeline.archive.publications import (
     PUBLISHED,
     RETRACTIONS,
     Published,
     standing_publications,
     write_record,
 )
+from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.forecast.outlook import Outlook
+from nowcast_pipeline.pipeline.findings import clock_findings, messages
+from nowcast_pipeline.pipeline.outlook import outlook
+from nowcast_pipeline.pipeline.study import Study
+from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.store.tables import make_rows
 from nowcast_pipeline.store.views import update_database
 
@@ -34,6 +35,8 @@ class Publication:
 def publish(study: Study) -> Publication:
     """Publish the nowcast as of today. On data too old for one, raise an error that names their date."""
     today = study.settings.today()
+    if ahead := messages(study, clock_findings(study)):
+        raise InputError(" ".join(f"{message.seen} {message.done} {message.advice}" for message in ahead))
     current = outlook(study, today)
     if problem := study.grid.why_too_old(today):  # a cell may exist for today all the same
         raise InputError(f"No nowcast as of {today}: {problem}")

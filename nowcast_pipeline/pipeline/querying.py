@@ -10,7 +10,6 @@ import duckdb
 from nowcast_pipeline.errors import InputError, Say, SettingsError
 from nowcast_pipeline.store.checked import checked_experiment
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.named import Experiment
 from nowcast_pipeline.store.schemas import HISTORY_TABLES, RESULT_TABLES, TABLES
 from nowcast_pipeline.store.sql_guard import Parameters, refuse_writing_in
 from nowcast_pipeline.store.views import connect, mend_database
@@ -21,21 +20,20 @@ if TYPE_CHECKING:
 
 @contextmanager
 def querying(
-    source: Experiment, query: str, parameters: Parameters, say: Say, study: "Study | None" = None
+    home: Home, query: str, parameters: Parameters, say: Say, study: "Study | None" = None
 ) -> Iterator[duckdb.DuckDBPyConnection]:
     """The result of a query's last statement. The tables that it names are brought up to date first.
 
     Without a `study`, the settings are those that the home remembers.
     """
-    home, earlier = source.home, source.earlier
     tables = TABLES.keys() & set(re.findall(r"\w+", query.lower()))
-    derived = tables & (HISTORY_TABLES if earlier else HISTORY_TABLES | RESULT_TABLES)
+    derived = tables & (HISTORY_TABLES | RESULT_TABLES)
     experiment = checked_experiment(home, derived) if derived and not study else None
     if derived and not experiment:
         experiment = _restore(home, study, derived, say)
     mend_database(home)
     try:
-        with connect(home, earlier or experiment, tables) as connection:
+        with connect(home, experiment, tables) as connection:
             statements = connection.extract_statements(query)
             if not statements:
                 raise InputError("The query is empty")
@@ -59,11 +57,6 @@ def _restore(home: Home, given: "Study | None", tables: set[str], say: Say) -> s
     except SettingsError as error:
         say(f"{error}. So the tables are read as they were stored, unchecked.")
         return None
-    shown = home.current_experiment
-    if shown in home.earlier_experiments and tables & RESULT_TABLES:
-        say("These results are an earlier version's. `nowcast run` computes this version's, and keeps them.")
-        restore(study, tables - RESULT_TABLES, say)
-        return shown
     restore(study, tables, say)
     if tables & RESULT_TABLES and not (home.experiments / study.experiment).exists():
         say("This home has no results yet: `nowcast run` computes them.")

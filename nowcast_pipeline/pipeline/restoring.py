@@ -6,8 +6,8 @@ from datetime import date
 
 from nowcast_pipeline.dates.cells import Cell
 from nowcast_pipeline.errors import Say, StoreError
+from nowcast_pipeline.pipeline.arrivals import store_history
 from nowcast_pipeline.pipeline.backfill import fill, fill_hybrid
-from nowcast_pipeline.pipeline.ingest import store_history
 from nowcast_pipeline.pipeline.scoring import SCORE_TABLES, store_scores
 from nowcast_pipeline.pipeline.stages import Stage, study_stages
 from nowcast_pipeline.pipeline.study import Study
@@ -53,7 +53,7 @@ def note_up_to_date(study: Study, tables: Collection[str]) -> None:
     """Spare the next query the check of those tables, of which none may lack anything."""
     with study.home.writing():
         if study.is_homes_own and not study.archive_changed:
-            # The track record also depends on publications and outturns, so it is always made anew.
+            # The track record also depends on publications, so it is always made anew.
             note_checked(
                 study.home, study.experiment, study.settings.catalogue, set(tables) - {"track_record"}
             )

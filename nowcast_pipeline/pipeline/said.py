@@ -1,14 +1,14 @@
 """What was last published, as the point from which news is measured."""
 
 from dataclasses import dataclass, replace
-from datetime import UTC, date, datetime
+from datetime import date
 
+from nowcast_pipeline.archive.publications import Published, standing_publications
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.forecast.outlook import Outlook
 from nowcast_pipeline.pipeline.outlook import outlook, why_no_outlook
 from nowcast_pipeline.pipeline.publish import says_the_same
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.store.publications import Published, standing_publications
 
 
 @dataclass(frozen=True)
@@ -44,11 +44,8 @@ def _outlook_then(study: Study, publication: Published, scheme: str) -> Outlook:
     on_that_day = outlook(study, day, scheme)
     if publication.rows["data_key"][0].as_py() == study.estimator.timeline.data_key(day):
         return on_that_day
-    batches = publication.batches
-    if batches is None:
-        moment = publication.published_at.replace(tzinfo=UTC)
-        batches = sum(datetime.fromisoformat(batch.arrived) <= moment for batch in study.history.batches)
-    origin = study.estimator_of(study.history_of(batches)).origin(scheme, day)
+    then = study.history_of(study.archive.record(publication.batches))
+    origin = study.estimator_of(then).origin(scheme, day)
     try:
         origin.fit.check_data()
     except InputError:

@@ -6,8 +6,8 @@ from datetime import date
 import numpy as np
 import pandas as pd
 
+from nowcast_pipeline.archive.record import closing_months
 from nowcast_pipeline.dates.cells import Cell
-from nowcast_pipeline.dates.periods import month_of, period_label
 from nowcast_pipeline.evaluation.backtest import IN_SAMPLE, in_sample_hybrid, outcomes
 from nowcast_pipeline.evaluation.bands import score_bands
 from nowcast_pipeline.evaluation.components import score_components
@@ -18,7 +18,6 @@ from nowcast_pipeline.hashing import digest
 from nowcast_pipeline.panel.provenance import GRACE
 from nowcast_pipeline.pipeline.storing import show
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.sources.reading import TYPED
 from nowcast_pipeline.store.coverage import SCORES
 from nowcast_pipeline.store.tables import make_rows
 
@@ -27,30 +26,28 @@ SCORE_TABLES = ("scores", "band_scores", "component_scores")
 
 def actuals(study: Study, corrected_by: date = date.max) -> pd.DataFrame:
     """Each published period's latest value, and its first release where the archive saw that happen."""
-    target, timeline = study.settings.target, study.estimator.timeline
-    rows = outcomes(timeline, target, study.grid.data_date, study.history.dated_from[target])
-    for month, day in _typed_releases(study, corrected_by):
-        [value] = timeline.snapshot(day).transformed(target, np.array([month]))
-        label = period_label(month, study.catalogue[target].months_per_period)
-        rows.loc[rows["target"] == label, "first_release"] = value
-    return rows
+    released = dict(_first_releases(study, corrected_by))
+    return outcomes(study.estimator.timeline, study.settings.target, study.grid.data_date, released)
 
 
-def _typed_releases(study: Study, until: date) -> Iterator[tuple[int, date]]:
-    """Each period of the target that was typed on its release, and the day whose value is that release.
+def _first_releases(study: Study, until: date) -> Iterator[tuple[int, date]]:
+    """Each period that came as the target's newest and was seen to come, with a day whose value is that release.
 
     A typed figure may be a slip, so the source's first one soon after it stands in for it, or else the last one typed.
     """
-    spec, observations = study.catalogue[study.settings.target], study.history.observations
-    own = observations[observations["series"] == spec.name].dropna(subset="value")
-    own = own[own["date"].isin(own.loc[own["source"] == TYPED, "date"])]
-    for _, rows in own.sort_values("known_from", kind="stable").groupby("date"):
-        first, days = rows.iloc[0], rows["known_from"].dt.date
-        month = month_of(first["date"]) + spec.months_per_period - 1
-        soon = (days <= until) & (days <= days.iloc[0] + GRACE)
-        if first["source"] == TYPED and soon.any() and days.iloc[0] <= spec.calendar.due(month) + GRACE:
-            official = days[soon & (rows["source"] != TYPED)]
-            yield month, official.iloc[0] if len(official) else days[soon].iloc[-1]
+    series, record = study.history.series[study.settings.target], study.history.record
+    rows = series.changes[~np.isnan(series.changes["value"])]
+    months, days, typed = closing_months(rows, series.spec), rows["known_from"], record.of_kind(rows, "typed")
+    for month, first in zip(*(found.tolist() for found in np.unique(months, return_index=True)), strict=True):
+        day = days[first].item()
+        if month < months[days <= day].max() or day < rows["seen"][first]:
+            continue
+        soon = (months == month) & (days <= min(until, day + GRACE))
+        if typed[first] and soon.any() and day <= series.spec.calendar.due(month) + GRACE:
+            official = days[soon & ~typed]
+            yield month, (official[0] if len(official) else days[soon][-1]).item()
+        elif series.vintages_from and series.vintages_from < day:
+            yield month, day
 
 
 def span_forecasts(study: Study) -> pd.DataFrame:
@@ -80,7 +77,7 @@ def _scoring_key(study: Study, cells: Sequence[Cell]) -> str:
         [study.key(str(cell.as_of)) for cell in cells],
         [study.missing(stage, cells) for stage in (*settings.models, "hybrid", "components")],
         pd.util.hash_pandas_object(published, index=False).to_numpy(),
-        study.history.dated_from[settings.target],
+        list(_first_releases(study, date.max)),
         settings.sample_cut,
     )
 

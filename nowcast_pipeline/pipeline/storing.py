@@ -5,9 +5,9 @@ from datetime import date
 
 import yaml
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.dates.cells import Cell
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.coverage import SCORES, Coverage
 from nowcast_pipeline.store.fits_used import note_fits
 from nowcast_pipeline.store.results import StageRows

@@ -1,24 +1,28 @@
 """A home with its settings, its data and the tables computed from them."""
 
 from collections.abc import Mapping, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
+from nowcast_pipeline.archive.batches import Moment
+from nowcast_pipeline.archive.dating import Attempt, Circumstances, first_asked
+from nowcast_pipeline.archive.folder import Archive
+from nowcast_pipeline.archive.history import History
+from nowcast_pipeline.archive.publications import Publications
+from nowcast_pipeline.archive.record import Record
 from nowcast_pipeline.config.settings import Settings, StudySettings
 from nowcast_pipeline.dates.cells import Cell
 from nowcast_pipeline.errors import InputError, SettingsError
 from nowcast_pipeline.forecast.estimator import Estimator
 from nowcast_pipeline.hashing import digest
-from nowcast_pipeline.panel.history import History, read_history
 from nowcast_pipeline.panel.provenance import Provenance
 from nowcast_pipeline.panel.snapshot import Timeline, catalogue_key
 from nowcast_pipeline.pipeline.configuration import checked_settings, remembered, require_groups
 from nowcast_pipeline.pipeline.grid import Grid
-from nowcast_pipeline.sources.registry import MAIN_SOURCE
-from nowcast_pipeline.store.archive import Archive
 from nowcast_pipeline.store.cache import FitCache
 from nowcast_pipeline.store.code_version import code_version
 from nowcast_pipeline.store.home import Home
@@ -36,32 +40,47 @@ class Study:
         self.settings: Settings = checked_settings(self.choices, origin or str(home.settings_file))
         self.catalogue = self.settings.load_catalogue()
         require_groups(self.choices, self.catalogue)
-        self.fit_cache = FitCache(home.cache)
+        self.archive, self.fit_cache = Archive(home.archive), FitCache(home.cache)
         self._archive_read: list[tuple[str, int]] | None = None
         self._keys: dict[str, str] = {}
 
     @cached_property
     def history(self) -> History:
         self._archive_read = self.home.archive_state
-        return self.history_of(batches=None)
+        return self.history_of(self.archive.record())
 
     @property
     def archive_changed(self) -> bool:
         """Since this study read it."""
         return self._archive_read not in (None, self.home.archive_state)
 
-    def history_of(self, batches: int | None) -> History:
-        """As the archive stood when it had so many batches."""
-        settings = self.settings
-        return read_history(
-            Archive(self.home.archive),
-            self.catalogue,
-            timezone=settings.timezone,
-            prefer=settings.source or MAIN_SOURCE.name,
-            target=settings.target,
-            verdicts=self.home.verdicts,
-            batches=batches,
+    def history_of(self, record: Record) -> History:
+        return History(record, self.catalogue, self._attempts(), self.settings.source)
+
+    def with_record(self, record: Record) -> "Study":
+        """As it would be on that record. It is for asking, not for storing results."""
+        other = Study(self.home, self.choices)
+        other.history, other.fit_cache = self.history_of(record), self.fit_cache
+        return other
+
+    def _attempts(self) -> list[tuple[date, Attempt]]:
+        return [(self.moment_of(attempt.arrived).day, attempt) for attempt in self.archive.attempts()]
+
+    def circumstances(self) -> Circumstances:
+        """As they are now."""
+        publications = Publications(self.home.path)
+        return Circumstances(
+            self.catalogue, self.settings.target, publications, first_asked(self._attempts())
         )
+
+    def moment_of(self, time: datetime) -> Moment:
+        return Moment(time, time.astimezone(ZoneInfo(self.settings.timezone)).date())
+
+    def now(self) -> Moment:
+        """It falls on the study's today."""
+        moment, today = self.moment_of(datetime.now(UTC)), self.settings.today()
+        midnight = datetime(today.year, today.month, today.day, tzinfo=ZoneInfo(self.settings.timezone))
+        return moment if moment.day == today else Moment(midnight, today)
 
     @cached_property
     def estimator(self) -> Estimator:
@@ -78,7 +97,8 @@ class Study:
 
     @cached_property
     def provenance(self) -> Provenance:
-        return Provenance(self.history.simulated, self.history.real_time_from, self.history.downloads)
+        history = self.history
+        return Provenance(history.simulated, history.real_time_from, history.downloads, history.hindsight)
 
     @cached_property
     def experiment(self) -> str:

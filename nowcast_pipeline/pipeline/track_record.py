@@ -1,17 +1,23 @@
 """A home's imported outturns, and its track record."""
 
-from datetime import UTC, date, datetime
+from datetime import date
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from nowcast_pipeline.dates.periods import parse_period
+from nowcast_pipeline.archive.outturns import checked, outturns_entry
+from nowcast_pipeline.archive.publications import standing_publications
+from nowcast_pipeline.archive.record import closing_months, last_of_each_period
+from nowcast_pipeline.dates.periods import parse_period, period_label
+from nowcast_pipeline.dates.releases import release_dates
 from nowcast_pipeline.errors import Say
 from nowcast_pipeline.evaluation.track_record import NOWCAST_COLUMNS, TrackRecord, track_record
+from nowcast_pipeline.panel.provenance import GRACE
+from nowcast_pipeline.pipeline.arrivals import announce, once_stored
 from nowcast_pipeline.pipeline.scoring import actuals
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.store.publications import standing_publications
-from nowcast_pipeline.store.tables import make_rows, to_frame, write_parquet
+from nowcast_pipeline.store.tables import make_rows, to_frame
 from nowcast_pipeline.store.views import update_database
 
 
@@ -19,32 +25,40 @@ def import_outturns(study: Study, path: Path, say: Say) -> None:
     """Keep a file of first releases and forecasts. It changes only the periods and columns that it has."""
     from nowcast_pipeline.sources.files import read_outturns
 
-    target = study.catalogue[study.settings.target]
-    wide = read_outturns(path, target.frequency).rename(columns={"period": "target"})
-    values = wide.set_index(["target", "release_date"]).dropna(axis="columns", how="all")
-    rows = pd.concat(column.to_frame("value").assign(name=str(name)) for name, column in values.items())
-    rows = rows.reset_index()
-    now = datetime.now(UTC).replace(tzinfo=None)
-    with study.home.writing():
-        write_parquet(
-            study.home.table_folder("outturns", None) / f"{now:%Y%m%dT%H%M%S%f}.parquet",
-            make_rows("outturns", rows.assign(imported_at=now, series=target.name)),
+    target, before = study.catalogue[study.settings.target], len(study.archive.batches())
+    wide = read_outturns(path, target.frequency)
+    starts = pd.PeriodIndex(wide["period"], freq=target.frequency).to_timestamp()
+    values = wide.drop(columns="period").assign(date=starts).set_index(["date", "release_date"])
+    values = values.dropna(axis="columns", how="all")
+    table = pd.concat(column.to_frame("value").assign(name=str(name)) for name, column in values.items())
+    table = table.reset_index().assign(series=target.name)
+    has_data = target.name in study.history.origins
+    published = actuals(study) if has_data else pd.DataFrame({"target": [], "latest": []})
+    periods = pd.PeriodIndex(published["target"], freq=target.frequency).to_timestamp().to_numpy("M8[M]")
+    study.home.create()
+    study.archive.add(
+        lambda record: checked(
+            outturns_entry(record, table, path.name, study.now()),
+            target,
+            periods,
+            published["latest"].to_numpy(float),
         )
-    if target.name in study.history.origins:
-        store_track_record(study)
-    update_database(study.home)
-    periods = f"{wide['target'].iloc[0]} to {wide['target'].iloc[-1]}"
-    say(f"{path.name}: {', '.join(values.columns)} of {target.name}, {periods}, kept.")
+    )
+    span = f"{wide['period'].iloc[0]} to {wide['period'].iloc[-1]}"
+    say(f"{path.name}: {', '.join(values.columns)} of {target.name}, {span}, kept.")
+    study = announce(study, before, say)
+    if has_data:
+        with once_stored(say):
+            store_track_record(study)
+            update_database(study.home)
 
 
 def read_track_record(study: Study, day: date | None = None) -> TrackRecord:
     """As it stood on that day, or with all that the home knows."""
-    settings = study.settings
-    outturns = study.results.read("outturns")
-    imported = pd.DatetimeIndex(outturns["imported_at"]).tz_localize(UTC).tz_convert(settings.timezone)
-    outturns = outturns.assign(imported_on=imported.tz_localize(None).normalize())
-    own = outturns[outturns["series"] == settings.target]
-    return track_record(_nowcasts(study), _archived(study, day), own, day)
+    outturns, calendar = study.history.outturns, study.catalogue[study.settings.target].calendar
+    outturns = outturns[outturns["series"] == study.settings.target]
+    due = pd.to_datetime([calendar.due(parse_period(period)) for period in outturns["target"]])
+    return track_record(_nowcasts(study), _archived(study, day), outturns.assign(due=due), day)
 
 
 def store_track_record(study: Study) -> None:
@@ -65,12 +79,21 @@ def _nowcasts(study: Study) -> pd.DataFrame:
 
 
 def _archived(study: Study, day: date | None) -> pd.DataFrame:
-    """The periods published by that day: their values then, and when the archive first had them."""
-    spec, observations = study.catalogue[study.settings.target], study.history.observations
-    own = observations[(observations["series"] == spec.name) & observations["value"].notna()]
-    first_seen = own.groupby("date")["known_from"].min()
-    first_seen.index = pd.DatetimeIndex(first_seen.index).to_period(spec.frequency).astype(str)
-    rows = actuals(study, day or date.max).join(first_seen, on="target")
+    """The periods published by that day: their values then, when the archive first had them, and when they came out.
+
+    A download can be weeks late, so that is the calendar's day unless the archive had them earlier. A revision log
+    is believed if it is near the calendar.
+    """
+    series = study.history.series[study.settings.target]
+    spec, known = series.spec, series.changes[~np.isnan(series.changes["value"])]
+    first = last_of_each_period(known[::-1])
+    due, days = release_dates(spec, first["period"]), first["known_from"]
+    is_stated = study.history.record.of_kind(first, "log") & (days <= due + np.timedelta64(GRACE.days, "D"))
+    labels = [period_label(month, spec.months_per_period) for month in closing_months(first, spec).tolist()]
+    dates = pd.DataFrame(
+        {"known_from": days, "came_out": np.where(is_stated, days, np.minimum(days, due))}, labels
+    )
+    rows = actuals(study, day or date.max).join(dates, on="target")
     if day:
         months = rows["target"].map(parse_period).to_numpy(int)
         rows["latest"] = study.estimator.timeline.snapshot(day).transformed(spec.name, months)

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import yaml
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.config.settings import NetworkSettings, merged
 from nowcast_pipeline.dates.periods import last_day, month_of
 from nowcast_pipeline.errors import InputError, ModelError
@@ -25,7 +26,6 @@ from nowcast_pipeline.models.recurrent.specification import NETWORKS
 from nowcast_pipeline.pipeline.backfill import Progress, quiet
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.pipeline.workers import run_tasks
-from nowcast_pipeline.store.atomic import write_text
 from nowcast_pipeline.store.code_version import code_version
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from nowcast_pipeline.explain.growth import YEAR_ON_YEAR, annual_growth, implied
 from nowcast_pipeline.explain.releases import next_releases
 from nowcast_pipeline.pipeline.outlook import outlook
 from nowcast_pipeline.pipeline.study import Study
-from nowcast_pipeline.reporting.cautions import Caution, failed_checks, labels
+from nowcast_pipeline.reporting.cautions import Caution, banners, failed_checks, labels
 from nowcast_pipeline.reporting.components import component_rows
 from nowcast_pipeline.reporting.moves import Move, Moves, Path
 from nowcast_pipeline.reporting.record import RecentRecord
@@ -95,6 +95,10 @@ class Briefing:
     @cached_property
     def cautions(self) -> list[Caution]:
         return failed_checks(self.study, self.outlook, self.words)
+
+    @cached_property
+    def banners(self) -> list[Caution]:
+        return banners(self.study, self.outlook, self.words, self.cautions)
 
     @cached_property
     def next_releases(self) -> pd.DataFrame:

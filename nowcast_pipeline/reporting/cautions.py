@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from nowcast_pipeline.evaluation.findings import render
+from nowcast_pipeline.evaluation.findings import Finding, render
 from nowcast_pipeline.forecast.outlook import Outlook
-from nowcast_pipeline.pipeline.findings import findings
+from nowcast_pipeline.pipeline.findings import findings, target_findings
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.wording import Wording
 
@@ -26,7 +26,16 @@ def labels(outlook: Outlook) -> list[str]:
 
 
 def failed_checks(study: Study, outlook: Outlook, words: Wording) -> list[Caution]:
-    found = findings(study, outlook)
+    return _in_words(study, findings(study, outlook), words)
+
+
+def banners(study: Study, outlook: Outlook, words: Wording, cautions: list[Caution]) -> list[Caution]:
+    """What a reader must see before the headline figure."""
+    held = _in_words(study, list(target_findings(study, outlook)), words)
+    return [*(caution for caution in cautions if caution.check == "not_retracted"), *held]
+
+
+def _in_words(study: Study, found: list[Finding], words: Wording) -> list[Caution]:
     said = [render(finding, study.catalogue, words.language, words) for finding in found]
     return [
         Caution(own.check, message.title, message.seen, (message.done, message.effect, message.advice))

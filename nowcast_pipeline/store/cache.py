@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
+from nowcast_pipeline.archive.atomic import replacing
 from nowcast_pipeline.hashing import digest
 from nowcast_pipeline.store.arrays import from_file, to_bytes
-from nowcast_pipeline.store.atomic import replacing
 from nowcast_pipeline.store.code_version import code_version
 
 Fitted = TypeVar("Fitted")

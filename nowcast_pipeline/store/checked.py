@@ -9,7 +9,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from nowcast_pipeline.store.atomic import write_text
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.store.code_version import code_version
 from nowcast_pipeline.store.home import Home
 

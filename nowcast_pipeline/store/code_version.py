@@ -6,7 +6,7 @@ from importlib import metadata
 from pathlib import Path
 
 NUMERICAL_CODE = (
-    *(f"{name}/**/*.py" for name in ("dates", "config", "panel", "models", "forecast", "explain")),
+    *(f"{name}/**/*.py" for name in ("dates", "config", "archive", "panel", "models", "forecast", "explain")),
     "data/*.csv",
     "data/presets/*.yaml",
     "evaluation/*.py",

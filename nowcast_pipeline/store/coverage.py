@@ -7,7 +7,7 @@ import json
 from dataclasses import asdict, dataclass, field
 from datetime import date
 
-from nowcast_pipeline.store.atomic import write_text
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.store.home import Home
 
 SCORES = "scores"  # covers the span of the last run

@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from nowcast_pipeline.store.atomic import write_text
+from nowcast_pipeline.archive.atomic import write_text
 
 FILE_NAME = "fits_used.json"
 

@@ -7,13 +7,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from nowcast_pipeline.errors import StoreError
-from nowcast_pipeline.store.atomic import write_text
-from nowcast_pipeline.store.migrations import EARLIER_MARK, EXPERIMENT_NAME, MIGRATIONS
+from nowcast_pipeline.archive.atomic import write_text
+from nowcast_pipeline.errors import InputError, StoreError
 from nowcast_pipeline.store.schemas import HOME_TABLES
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 NAMED = "named"
+# The names that the store gives. A home may be a project's folder, so no other name is ever touched.
+EXPERIMENT_NAME, FIT_NAME = "[0-9a-f]" * 12, "[0-9a-f]" * 24
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Home:
         return self._format_file.read_text(errors="replace").strip()
 
     def _migrate(self) -> None:
-        if self._format not in MIGRATIONS and self._format != str(FORMAT_VERSION):
+        if self._format not in map(str, range(1, FORMAT_VERSION + 1)):
             raise StoreError(
                 f"{self.path} has store format {self._format}, and this version reads {FORMAT_VERSION}: "
                 "upgrade nowcast-pipeline"
@@ -43,10 +44,14 @@ class Home:
             raise StoreError(
                 f"{self.path} needs an upgrade of its store format but is read-only: open a copy"
             )
+        from nowcast_pipeline.archive.migrations import convert
+        from nowcast_pipeline.store.tables import arrow_schema
+
         with self.writing():
-            while (found := self._format) in MIGRATIONS:
-                MIGRATIONS[found](self.path)
-                write_text(self._format_file, f"{int(found) + 1}\n")
+            for home in (*self.named_homes().values(), self):
+                if (found := home._format) != str(FORMAT_VERSION):
+                    convert(home.path, found, arrow_schema("published"))
+                    write_text(home._format_file, f"{FORMAT_VERSION}\n")
 
     @classmethod
     def locate_current(cls, given: str | Path | None = None) -> "Home":
@@ -102,16 +107,18 @@ class Home:
         return self.outermost.path / "cache"
 
     @property
-    def verdicts(self) -> Path:
-        return self.path / "cache" / "verdicts.json"
-
-    @property
     def coverage_file(self) -> Path:
         return self.path / "covered.json"
 
     def named(self, name: str) -> "Home":
         """A named experiment is a home within the home."""
         return Home(self.path / NAMED / name)
+
+    def find_named(self, name: str | None) -> "Home":
+        """Without a name, this home."""
+        if name is not None and name not in (known := self.named_homes()):
+            raise InputError(f"{self.path} has no experiment '{name}'. It has: {', '.join(known) or 'none'}")
+        return self if name is None else self.named(name)
 
     def named_homes(self) -> dict[str, "Home"]:
         return {
@@ -147,20 +154,14 @@ class Home:
         key = pointer.read_text(errors="replace").strip() if pointer.is_file() else ""
         return key if re.fullmatch(EXPERIMENT_NAME, key) else None
 
-    @property
-    def earlier_experiments(self) -> dict[str, str]:
-        """The name of each that an earlier store format left, by its key."""
-        marks = sorted(self.experiments.glob(f"*/{EARLIER_MARK}"))
-        return {mark.parent.name: mark.read_text(errors="replace").strip() for mark in marks}
-
     def show_experiment(self, key: str) -> None:
         if key != self.current_experiment:
             write_text(self.experiments / "CURRENT", f"{key}\n")
 
     def table_folder(self, table: str, experiment: str | None) -> Path:
-        return (
-            self.path / table if table in HOME_TABLES else self.experiments / (experiment or "none") / table
-        )
+        if table in HOME_TABLES:
+            return self.path / HOME_TABLES[table]
+        return self.experiments / (experiment or "none") / table
 
     @contextmanager
     def writing(self) -> Iterator[None]:

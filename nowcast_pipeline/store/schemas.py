@@ -58,8 +58,9 @@ SPAN = (
     BASIS,
 )
 
-# Tables of the home as a whole. All others belong to one experiment: one set of settings and data.
-HOME_TABLES = ("observations", "held", "outturns", "published", "retractions")
+# Tables of the home as a whole, with their folders. All others belong to one experiment: one set of settings and data.
+HOME_TABLES = {name: name for name in ("observations", "held", "published", "retractions")}
+HOME_TABLES["outturns"] = "outturns_in_use"
 
 TABLES = {
     "observations": Table(
@@ -258,14 +259,15 @@ TABLES = {
         ),
     ),
     "outturns": Table(
-        "What `nowcast import --outturns` read. Rows are only ever added, and the newest import counts",
+        "What `nowcast import --outturns` read, less what is held or set aside. The newest import counts",
         (
             Column("imported_at", "TIMESTAMP", "When, in UTC"),
             Column("series", "VARCHAR", "The target series"),
             TARGET,
-            Column("release_date", "DATE", "The day of the first release"),
+            Column("release_date", "DATE", "The day of the first release; empty where the file gave none"),
             Column("name", "VARCHAR", "first_release, consensus, or another forecaster"),
             Column("value", "DOUBLE", "In the target's transformed unit"),
+            Column("batch", "INTEGER", "Its number in `nowcast batches`"),
         ),
     ),
     "track_record": Table(
@@ -273,7 +275,9 @@ TABLES = {
         (
             TARGET,
             Column(
-                "release_date", "DATE", "From the imported outturns, else the day the archive first had it"
+                "release_date",
+                "DATE",
+                "From the imported outturns, else the calendar's day, or the archive's if that is earlier",
             ),
             Column(
                 "first_release", "DOUBLE", "The archive's own if it saw the release, else the imported one"
@@ -308,5 +312,5 @@ TABLES = {
         ),
     ),
 }
-HISTORY_TABLES = {"observations", "held"}  # derived from the archive alone
+HISTORY_TABLES = {"observations", "held", "outturns"}  # derived from the archive alone
 RESULT_TABLES = TABLES.keys() - set(HOME_TABLES)

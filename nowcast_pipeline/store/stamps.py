@@ -14,7 +14,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from nowcast_pipeline.store.atomic import replacing
+from nowcast_pipeline.archive.atomic import replacing
 
 Stamp = Mapping[str, str]
 

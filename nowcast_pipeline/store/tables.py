@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nowcast_pipeline.archive.atomic import replacing
 from nowcast_pipeline.errors import StoreError
-from nowcast_pipeline.store.atomic import replacing
 from nowcast_pipeline.store.schemas import TABLES
 
 Columns = Mapping[str, Any]
@@ -75,15 +75,8 @@ def write_parquet(path: Path, rows: pa.Table) -> None:
 
 
 def read_parquet(table: str, path: Path) -> pa.Table:
-    """A file that an earlier version wrote may lack some of the table's columns. They are empty."""
     try:
         with pq.ParquetFile(path) as file:
-            rows = file.read(use_threads=False)
-    except (pa.ArrowException, OSError) as error:
+            return file.read(use_threads=False).cast(arrow_schema(table))
+    except (pa.ArrowException, OSError, ValueError) as error:
         raise StoreError(f"{path} cannot be read: put it back from a backup ({error})") from None
-    schema = arrow_schema(table)
-    columns = [
-        rows[field.name] if field.name in rows.column_names else pa.nulls(len(rows), field.type)
-        for field in schema
-    ]
-    return pa.table(columns, schema=schema)

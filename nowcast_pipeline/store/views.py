@@ -9,10 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from nowcast_pipeline.archive.atomic import replacing, write_text
 from nowcast_pipeline.errors import FileInUseError, StoreError
-from nowcast_pipeline.store.atomic import replacing, write_text
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline.store.schemas import HOME_TABLES, TABLES
+from nowcast_pipeline.store.schemas import TABLES
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -92,11 +92,7 @@ def _query(home: Home, table: str, experiment: str | None, home_pattern: str, gu
     if not any(folder.glob("*.parquet")):
         return nothing
     files = f"{home_pattern} || {_literal(f'/{folder.relative_to(home.path).as_posix()}/*.parquet')}"
-    if table not in HOME_TABLES and experiment not in home.earlier_experiments:
-        return f"SELECT * FROM read_parquet({files}, hive_partitioning = false){guard}"
-    # Earlier versions wrote fewer columns.
-    stored = f"SELECT * FROM read_parquet({files}, hive_partitioning = false, union_by_name = true)"
-    return f"SELECT * FROM ({nothing} UNION ALL BY NAME {stored}){guard}"
+    return f"SELECT * FROM read_parquet({files}, hive_partitioning = false){guard}"
 
 
 def _own_folder(home: Home) -> tuple[str, str]:

@@ -37,6 +37,10 @@ checks:
     effect: It has no effect on the nowcast while it is held.
     measured: "Accepting it would move the {target} nowcast by {difference}, from {forecast} to {otherwise}."
     advice: "Check it at the source, and import or enter the right value. {accept}"
+  dated_ahead:
+    title: Wrong clock
+    done: Whatever arrives counts from that day at the earliest, so nothing is published meanwhile.
+    effect: Today's nowcast may lack the newest data.
   failed_download:
     title: Download failed
     seen: "{names}: not downloaded on {day}: {cause}."
@@ -164,6 +168,39 @@ kinds:
     seen: "{series} came without {count} value(s) that it had before ({periods}), as in a reply or file cut short."
     done: "The earlier values stay in use, and their withdrawal is held ({source}, batch {batch})."
     advice: "A complete download or file clears this. If they really were withdrawn, run `nowcast accept {name}`."
+  stray:
+    seen: "{series} {reading}, years before the series begins. Is the year right?"
+    advice: "Enter it under the right period, and clear this with `nowcast set-aside {batch} --series {name}`. {accept}"
+  unadjusted:
+    seen: "{series} rises and falls with the time of year, but the catalogue takes it as seasonally adjusted."
+    advice: "Give the adjusted series, or set `series: {{{name}: {{adjust: true}}}}` and import it again. {accept}"
+  growth_and_level:
+    seen: "{series} {reading}, but {other} implies {beside}."
+    advice: "Correct the one that is wrong. If both were revised, enter the level too. {accept}"
+  level_and_growth:
+    seen: "{series} {reading}. That makes growth of {growth}, but {other} is {beside}."
+    advice: "Correct the one that is wrong: the level must be real and seasonally adjusted. {accept}"
+  share: {seen: "{series} {reading}. That is {factor} times what it was in proportion to {other}: another unit, or an annual rate?"}
+  sum: {seen: "{series} {reading}. With it the components add up to {factor} times {other}."}
+  part_of_month: {seen: "{series} {reading}, which does not fit {beside} for {other}. Does it cover the right days?"}
+  proportion: {seen: "{series} {reading}, only {factor} times a recent month of {other}. Does it cover the right days?"}
+  outturn:
+    seen: "The imported {column} of {series} {reading}, far from the archive's {beside}."
+    done: "{held} held ({source}, batch {batch}), and left out of the track record."
+  release_date:
+    seen: "The imported {column} of {series} for {period} is dated {day}, but the calendar has {due}."
+    done: "{held} held ({source}, batch {batch}), and left out of the track record."
+  target_held:
+    title: Figure held
+    seen: "A figure of {value} for {period} has arrived and is held: this forecast is made without it."
+    done: ""
+    advice: "If it is right, run `nowcast accept {name}`."
+  batch_ahead:
+    seen: "Batch {batch} is dated {day}, and today is {today}."
+    advice: "If this machine's clock is right, run `nowcast set-aside {batch}`. Otherwise set the clock."
+  publication_ahead:
+    seen: "The newest publication is dated {day}, and today is {today}."
+    advice: "If this machine's clock is right, run `nowcast retract`. Otherwise set the clock."
   download_key: {advice: "Check the key, then run `nowcast refresh` again."}
   download_blocked: {}
   download_insecure: {advice: Check the address and the proxy's certificate.}
@@ -199,7 +236,7 @@ kinds:
   was_withdrawn: {seen: "{series} had {count} value(s) withdrawn ({periods}).", done: The models do without them.}
   revised: {seen: "{series} for {period} was revised from {old} to {value}, by {size} times its usual move."}
   outlier: {seen: "{series} is {value} for {period}, after {old}: {size} times its usual move."}
-  late_entry: {seen: "{series} first arrived on {day}, after nowcasts had been made without it."}
+  late_entry: {seen: "The history of {series} arrived on {day}, after nowcasts had been made without it."}
   absent: {seen: "There are no data for {names}."}
   too_short: {seen: "The history is too short for {names}.", advice: "Import at least three years, or set aside a batch that cut it short."}
   other_unit:

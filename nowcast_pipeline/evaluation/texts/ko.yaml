@@ -36,6 +36,10 @@ checks:
     effect: 보류 중에는 전망에 영향을 주지 않는다.
     measured: "승인하면 {target} 전망이 {forecast}에서 {otherwise}(으)로 {difference}만큼 바뀐다."
     advice: "원자료를 확인한 뒤 올바른 수치를 가져오거나 입력한다. {accept}"
+  dated_ahead:
+    title: 시계 오류
+    done: 이후 입수되는 자료는 그 날짜부터 반영되므로 그동안 전망을 발표하지 않는다.
+    effect: 오늘의 전망에 최신 자료가 빠져 있을 수 있다.
   failed_download:
     title: 자료 수신 실패
     done: "{fallback}"
@@ -155,6 +159,39 @@ kinds:
     seen: "{series}: 종전에 있던 수치 {count}개({periods})가 빠져 있어 응답이나 파일이 잘린 것으로 보인다."
     done: "삭제를 보류하고({source}, {batch}번 입수분) 종전 수치를 계속 사용했다."
     advice: "온전한 자료를 다시 받으면 해소된다. 실제로 철회된 수치라면 `nowcast accept {name}` 명령을 실행한다."
+  stray:
+    seen: "{series}: {reading}. 계열이 시작되기 여러 해 전의 기간이어서 연도가 잘못된 것으로 보인다."
+    advice: "올바른 기간으로 입력하고 `nowcast set-aside {batch} --series {name}` 명령으로 제외한다. {accept}"
+  unadjusted:
+    seen: "{series}: 계절성이 뚜렷한데 지표 목록에는 계절조정 계열로 되어 있다."
+    advice: "계절조정 계열을 가져오거나 `series: {{{name}: {{adjust: true}}}}` 설정 후 다시 가져온다. {accept}"
+  growth_and_level:
+    seen: "{series}: {reading}. {other} 수치로 계산한 증가율은 {beside}이다."
+    advice: "틀린 쪽을 고친다. 둘 다 수정되었다면 수준 값도 입력한다. {accept}"
+  level_and_growth:
+    seen: "{series}: {reading}. 이로 계산한 증가율은 {growth}인데 {other} 수치는 {beside}이다."
+    advice: "틀린 쪽을 고친다. 수준 값은 실질 계절조정 계열이어야 한다. {accept}"
+  share: {seen: "{series}: {reading}. {other} 대비 비율이 종전의 {factor}배로, 단위가 다르거나 연율인 것으로 보인다."}
+  sum: {seen: "{series}: {reading}. 이를 넣으면 구성 항목의 합이 {other}의 {factor}배가 된다."}
+  part_of_month: {seen: "{series}: {reading}. {other} 수치({beside})와 맞지 않아 집계 기간이 다른 것으로 보인다."}
+  proportion: {seen: "{series}: {reading}. 최근 월간 {other}의 {factor}배에 그쳐 집계 기간이 다른 것으로 보인다."}
+  outturn:
+    seen: "{series}의 가져온 `{column}` 열: {reading}. 보관된 수치({beside})와 차이가 크다."
+    done: "{held} 보류했고({source}, {batch}번 입수분), 예측 실적에서 제외했다."
+  release_date:
+    seen: "{series}의 가져온 `{column}` 열: {period} 발표일이 {day}인데 발표 일정상으로는 {due}이다."
+    done: "{held} 보류했고({source}, {batch}번 입수분), 예측 실적에서 제외했다."
+  target_held:
+    title: 실적치 보류
+    seen: "{period} 실적치({value})가 입수되었으나 보류 중이며, 이 전망에는 반영하지 않았다."
+    done: ""
+    advice: "맞는 수치라면 `nowcast accept {name}` 명령으로 승인한다."
+  batch_ahead:
+    seen: "{batch}번 입수분의 날짜({day})가 오늘({today})보다 뒤이다."
+    advice: "이 컴퓨터의 시계가 맞다면 `nowcast set-aside {batch}` 명령을 실행하고, 아니라면 시계를 맞춘다."
+  publication_ahead:
+    seen: "최근 발표의 날짜({day})가 오늘({today})보다 뒤이다."
+    advice: "이 컴퓨터의 시계가 맞다면 `nowcast retract` 명령을 실행하고, 아니라면 시계를 맞춘다."
   download_key:
     seen: "{names}: {day} 인증키가 거부되어 받지 못했다{code}."
     advice: 인증키를 확인하고 `nowcast refresh` 명령을 다시 실행한다.

@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import compute, csv
 
+from nowcast_pipeline.archive.atomic import replacing, write_text
 from nowcast_pipeline.errors import InputError, Say, StoreError
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.briefing import Briefing
 from nowcast_pipeline.reporting.exports.tables import all_news, summary_tables
-from nowcast_pipeline.store.atomic import replacing, write_text
 from nowcast_pipeline.store.tables import write_parquet
 
 FORMATS = ("xlsx", "csv", "parquet", "json", "charts")

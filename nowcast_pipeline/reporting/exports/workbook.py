@@ -16,10 +16,10 @@ from openpyxl.workbook.defined_name import DefinedName
 from openpyxl.worksheet.filters import AutoFilter
 from openpyxl.worksheet.table import Table, TableColumn, TableStyleInfo
 
+from nowcast_pipeline.archive.atomic import replacing
 from nowcast_pipeline.reporting.briefing import Briefing
 from nowcast_pipeline.reporting.exports.key_figures import key_figures
 from nowcast_pipeline.reporting.style import MUTED, Style
-from nowcast_pipeline.store.atomic import replacing
 
 SHARES = ("chance_negative", "coverage", "coverage_low", "coverage_high")
 DAY_FORMAT = "yyyy-mm-dd"

@@ -7,6 +7,8 @@ import pandas as pd
 from jinja2 import Environment, FileSystemBytecodeCache, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from nowcast_pipeline.archive.atomic import write_text
+from nowcast_pipeline.archive.publications import standing_publications
 from nowcast_pipeline.hashing import digest
 from nowcast_pipeline.pipeline.configuration import checked_settings, remembered
 from nowcast_pipeline.pipeline.outlook import newest_day
@@ -17,7 +19,6 @@ from nowcast_pipeline.reporting.charts.svg import figure_html
 from nowcast_pipeline.reporting.html import tables
 from nowcast_pipeline.reporting.html.heat_map import heat_map
 from nowcast_pipeline.reporting.wording import figure, reading
-from nowcast_pipeline.store.atomic import write_text
 
 TEMPLATES = Path(__file__).parent / "templates"
 LATEST = "latest.html"
@@ -59,7 +60,8 @@ def _leads_home(study: Study, day: date) -> bool:
     if not (study.home.reports / LATEST).exists():
         return True
     cut_short = study.settings.end not in (None, checked_settings(remembered(study.home)).end)
-    return not cut_short and not (study.results.read("published")["as_of"] > pd.Timestamp(day)).any()
+    last = next(standing_publications(study.home.path), None)
+    return not cut_short and not (last and last.as_of > day)
 
 
 def _dated_path(study: Study, day: date, language: str, *chosen: str) -> Path:

@@ -12,8 +12,8 @@ from rich.console import Console, ConsoleOptions, Group, RenderResult
 from rich.table import Table
 from rich.text import Text
 
+from nowcast_pipeline.archive.atomic import write_text
 from nowcast_pipeline.evaluation.diebold_mariano import Comparison
-from nowcast_pipeline.store.atomic import write_text
 
 BENCHMARK_STARS = {"dfm": "*", "ar1": "**"}
 LATEX_ESCAPES = str.maketrans(

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
+from nowcast_pipeline.archive.gate.moves import is_growth_rate
+from nowcast_pipeline.archive.record import closing_months
 from nowcast_pipeline.config.catalogue import SeriesSpec
-from nowcast_pipeline.dates.periods import month_of, period_label
+from nowcast_pipeline.dates.periods import period_label
 from nowcast_pipeline.errors import NowcastError
 from nowcast_pipeline.evaluation.findings import Finding
-from nowcast_pipeline.evaluation.model_checks import with_effect
 from nowcast_pipeline.forecast.outlook import Outlook
-from nowcast_pipeline.panel.gate.moves import is_growth_rate
-from nowcast_pipeline.pipeline.findings import messages
-from nowcast_pipeline.pipeline.outlook import newest_day, outlook
+from nowcast_pipeline.pipeline.corrections import Acceptance, values_in_use
+from nowcast_pipeline.pipeline.findings import messages, with_effects
+from nowcast_pipeline.pipeline.outlook import newest_day, outlook, why_no_outlook
 from nowcast_pipeline.pipeline.study import Study
 
 SHOWN_PERIODS = 2
@@ -41,12 +41,14 @@ class Preview:
             return None
 
     def finding(self, study: Study, finding: Finding) -> str:
-        [message] = messages(study, [with_effect(finding, self._before) if self._before else finding])
+        [message] = messages(
+            study, [with_effects(study, [finding], self._before)[0] if self._before else finding]
+        )
         return f"{message.title}: {message.text}"
 
     def entry(self, study: Study, spec: SeriesSpec, month: int) -> Iterator[str]:
         length = spec.months_per_period
-        old, new = (_values(own, spec) for own in (self._study, study))
+        old, new = values_in_use(self._study, spec), values_in_use(study, spec)
         value, earlier = new[month], [own for own in new if own < month]
         words = f"{spec.title()} ({spec.name}), {period_label(month, length)}: {value:,.10g}"
         if earlier:
@@ -69,6 +71,8 @@ class Preview:
     def effect(self, study: Study) -> str:
         if self._before is None:
             return "Its effect on the nowcast shows in the next refresh."
+        if why_no_outlook(study, self._today):
+            return "No nowcast of today can be made on these data."
         before, after = self._before.hybrid_by_period, outlook(study, self._today).hybrid_by_period
         moves = [
             f"{period} from {before[period]:.2f} to {after[period]:.2f} "
@@ -79,26 +83,59 @@ class Preview:
         return f"The {study.settings.target} nowcast{simulated} moves: {'; '.join(moves)}."
 
 
-def accepted_text(study: Study, spec: SeriesSpec, accepted: pd.DataFrame) -> str:
-    values = [
-        f"{period_label(month_of(day), spec.months_per_period)} {'withdrawn' if np.isnan(value) else f'{value:,.10g}'}"
-        for day, value in zip(accepted["date"], accepted["value"], strict=True)
-    ]
-    listed = (
-        ", ".join(values)
-        if len(values) <= LISTED_VALUES
-        else f"{len(values)} values, {values[0]} to {values[-1]}"
+def consequences(proposed: Acceptance) -> Iterator[str]:
+    """What accepting would do beyond what was asked for."""
+    spec = proposed.spec
+    if proposed.unnamed:
+        rows = np.concatenate(list(proposed.values.values()))
+        yield f"These {len(rows)} values of {spec.name} ({_span(rows, spec)}) are held as a whole: all get in."
+    if len(proposed.leaving):
+        yield (
+            f"They are on another base, so accepting drops the other {len(proposed.leaving)} values of {spec.name} "
+            f"({_span(proposed.leaving, spec)})."
+        )
+
+
+def accepted_text(study: Study, proposed: Acceptance) -> str:
+    spec, lines = proposed.spec, []
+    for name, rows in proposed.values.items():
+        values = [
+            f"{period_label(month, spec.months_per_period)} {'withdrawn' if np.isnan(value) else f'{value:,.10g}'}"
+            for month, value in zip(closing_months(rows, spec).tolist(), rows["value"], strict=True)
+        ]
+        listed = (
+            ", ".join(values)
+            if len(values) <= LISTED_VALUES
+            else f"{len(values)} values, {values[0]} to {values[-1]}"
+        )
+        left = len(study.history.held_rows.get(name, ()))
+        lines.append(
+            f"Accepted for {spec.title()} ({name}): {listed}." + (f" Still held: {left}." if left else "")
+        )
+    return "\n".join(lines)
+
+
+def differences(before: Study, after: Study) -> Iterator[str]:
+    """What a decision did to the values in use."""
+    lines = []
+    for name, spec in before.catalogue.items():
+        old, new = values_in_use(before, spec), values_in_use(after, spec)
+        held_before, held_after = (len(study.history.held_rows.get(name, ())) for study in (before, after))
+        counts = {
+            "gone": len(old.keys() - new.keys()),
+            "added": len(new.keys() - old.keys()),
+            "changed": sum(new.get(month, value) != value for month, value in old.items()),
+            "held": held_after * (held_after != held_before),
+        }
+        if any(counts.values()):
+            lines.append(f"{name}: {', '.join(f'{count} {what}' for what, count in counts.items() if count)}")
+    if lines:
+        more = f"; and {len(lines) - LISTED_VALUES} more series" if lines[LISTED_VALUES:] else ""
+        yield f"Values of {'; '.join(lines[:LISTED_VALUES])}{more}."
+
+
+def _span(rows: np.ndarray, spec: SeriesSpec) -> str:
+    months = closing_months(rows, spec)
+    return " to ".join(
+        dict.fromkeys(period_label(int(end), spec.months_per_period) for end in (months.min(), months.max()))
     )
-    left = len(study.history.series[spec.name].held)
-    return f"Accepted for {spec.title()} ({spec.name}): {listed}." + (f" Still held: {left}." if left else "")
-
-
-def _values(study: Study, spec: SeriesSpec) -> dict[int, float]:
-    """By closing month."""
-    if (own := study.history.series.get(spec.name)) is None:
-        return {}
-    return {
-        month_of(start) + spec.months_per_period - 1: value
-        for start, value in zip(own.starts.tolist(), own.values.tolist(), strict=True)
-        if not np.isnan(value)
-    }

@@ -11,6 +11,7 @@ from nowcast_pipeline.config.settings import Settings
 from nowcast_pipeline.evaluation.backtest import IN_SAMPLE
 from nowcast_pipeline.evaluation.scores import ALL
 from nowcast_pipeline.forecast.outlook import Outlook
+from nowcast_pipeline.pipeline.findings import messages, target_findings
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.scorecard import model_order, naive_models
 from nowcast_pipeline.reporting.terminal.tables import blank_table
@@ -76,7 +77,10 @@ def headline(study: Study, current: Outlook) -> str:
     rows = nowcast_rows(study, current)
     row, spec = rows.iloc[0], study.catalogue[study.settings.target]
     unit = f" {Wording(study, 'en').unit}".rstrip()
-    return f"{spec.title()}, {row['period']}: {row['hybrid']}{unit} as of {current.origin.as_of} ({current.basis})"
+    text = f"{spec.title()}, {row['period']}: {row['hybrid']}{unit} as of {current.origin.as_of} ({current.basis})"
+    return ". ".join(
+        [text, *(message.seen for message in messages(study, target_findings(study, current), "en"))]
+    )
 
 
 def frame_table(rows: pd.DataFrame) -> Table:

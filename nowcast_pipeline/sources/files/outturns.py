@@ -30,8 +30,8 @@ def read_outturns(path: Path, frequency: str = "Q") -> pd.DataFrame:
         if list(groups := split_by_frequency(found, span)) != [span]:
             raise InputError(f"{path.name}: the periods must be {FREQUENCY_NAMES[span]}, as the target is")
         cells = groups[span]
-        for cell in cells[~(cells["valid_from"] >= cells["date"])][: name == "first_release"]:
-            raise found.error(cell, "its release_date is missing, or before its period")
+        for cell in cells[cells["valid_from"] < cells["date"]][: name == "first_release"]:
+            raise found.error(cell, "its release_date is before its period")
         days |= dict(zip(cells["date"], cells["valid_from"].tolist(), strict=True))
         cells["valid_from"] = "NaT"  # so that a period's second row counts as a repeat
         columns[name] = pd.Series(in_order(found, cells)["value"], np.sort(cells["date"]))

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from nowcast_pipeline.config.catalogue import SeriesSpec
-from nowcast_pipeline.panel.gate.moves import (
+from nowcast_pipeline.archive.gate.moves import (
     MIN_MOVES,
+    MIN_SEASONAL_YEARS,
     Economy,
     Moves,
     correlation,
@@ -12,8 +12,9 @@ from nowcast_pipeline.panel.gate.moves import (
     shifted,
     usual_size,
 )
-from nowcast_pipeline.panel.gate.values import outside_transform
-from nowcast_pipeline.panel.gate.verdict import Facts, Offer, power_of_ten
+from nowcast_pipeline.archive.gate.values import outside_transform
+from nowcast_pipeline.archive.gate.verdict import Facts, Offer, power_of_ten
+from nowcast_pipeline.config.catalogue import SeriesSpec
 
 Fault = tuple[str, Facts]
 
@@ -23,6 +24,9 @@ GROWTH_RANGE = (0.05, 2.4)
 REBASED_SHIFT = 0.01
 REBASED_SHARE = 0.8
 REBASED_MIN_MONTHS = 48
+AGENCY_REVISION = 0.03
+# The time of year explains this share of the moves of an unadjusted series. In a very steady one it does no harm.
+SEASONAL_SHARE, SMALLEST_SEASON = 0.55, 0.005
 
 
 def wrong_kind(spec: SeriesSpec, values: np.ndarray, is_target: bool) -> Fault | None:
@@ -154,18 +158,51 @@ def other_base(spec: SeriesSpec, before: Moves, after: Moves, offer: Offer) -> t
         return False, None
     facts: Facts = {"factor": float(np.exp(shift))}
     if not offer.new_source and (factor := power_of_ten(np.exp(shift), 0.02)):
-        return False, ("unit", {"factor": factor}) if throughout and len(revised) >= MIN_MOVES else None
+        return False, ("unit", {"factor": factor, "replaces": 1}) if throughout and len(
+            revised
+        ) >= MIN_MOVES else None
     long_enough = len(covered) >= min(REBASED_MIN_MONTHS / spec.months_per_period, len(before.seen) / 2)
     up_to_date = before.seen[-1] - covered[-1] <= 3 // spec.months_per_period
     if (throughout or offer.new_base) and long_enough and up_to_date:
         return True, None
     if offer.new_base or (throughout and long_enough):
-        return False, ("other_base", facts)
+        return False, ("other_base", facts | {"replaces": 1})
     # A stretch on another base, unless it mends a break that was there.
-    edges = [revised[0], *before.seen[before.seen > revised[-1]][:1]]
-    worse = np.nansum(np.abs(after.sizes[edges])) - np.nansum(np.abs(before.sizes[edges]))
     unbroken = revised[-1] - revised[0] < len(revised) / REBASED_SHARE
-    return False, ("base_break", facts) if unbroken and worse > -2 else None
+    is_break = (
+        _break_made(before, after, revised) > -2
+        if offer.size_test
+        else not joins_up(spec, before, offer.values)
+    )
+    return False, ("base_break", facts) if unbroken and is_break else None
+
+
+def joins_up(spec: SeriesSpec, before: Moves, offered: np.ndarray) -> bool:
+    """Whether an agency's revisions fit the periods that they leave alone. It does move years of data by 2%."""
+    revised = np.flatnonzero((before.values * offered > 0) & (before.values != offered))
+    if not len(revised) or not before.wanders:
+        return True
+    after = Moves.of(spec, np.where(np.isnan(offered), before.values, offered))
+    at_ends = np.abs(
+        np.log(offered / before.values, where=before.values * offered > 0, out=np.zeros(len(offered)))
+    )
+    return at_ends[revised[[0, -1]]].max() < AGENCY_REVISION or not _break_made(before, after, revised) > 2
+
+
+def _break_made(before: Moves, after: Moves, revised: np.ndarray) -> float:
+    """By how many usual moves the steps into and out of the revised stretch have grown."""
+    edges = [revised[0], *before.seen[before.seen > revised[-1]][:1]]
+    return float(np.nansum(np.abs(after.sizes[edges])) - np.nansum(np.abs(before.sizes[edges])))
+
+
+def unadjusted(spec: SeriesSpec, moves: Moves) -> Fault | None:
+    """A series that the catalogue takes as seasonally adjusted, though the time of year explains most of its moves."""
+    by_year = np.clip(moves.sizes, -4, 4).reshape(-1, 12 // spec.months_per_period)
+    counts = np.isfinite(by_year).sum(axis=0)
+    if spec.adjust or counts.min() < MIN_SEASONAL_YEARS or (moves.in_logs and moves.usual < SMALLEST_SEASON):
+        return None
+    left = np.nansum((by_year - np.nanmean(by_year, axis=0)) ** 2) / (counts.sum() - len(counts))
+    return ("unadjusted", {}) if left < (1 - SEASONAL_SHARE) * np.nanvar(by_year) else None
 
 
 def common_shift(ratios: np.ndarray) -> float:

@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
+from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from nowcast_pipeline.archive.atomic import replacing
 from nowcast_pipeline.errors import StoreError
-from nowcast_pipeline.store.atomic import replacing
 
 FACTS_KEY = b"nowcast"
 NAME_FORMAT = "%Y%m%dT%H%M%S%f"
@@ -19,14 +20,11 @@ PUBLISHED, RETRACTIONS = "published", "retractions"
 
 @dataclass(frozen=True)
 class Published:
-    """One publication's rows. It saw the archive's first `batches` through a catalogue of `series`.
-
-    Store format 1 noted neither.
-    """
+    """One publication's rows. It saw the archive's first `batches` through a catalogue of `series`."""
 
     rows: pa.Table
-    batches: int | None = None
-    series: list[str] | None = None
+    batches: int
+    series: list[str]
 
     @property
     def published_at(self) -> datetime:
@@ -49,17 +47,34 @@ def publication_files(folder: Path) -> list[Path]:
     return sorted(folder.glob("[0-9]*.parquet"), reverse=True)
 
 
-def newest_publication(folder: Path) -> Published | None:
-    return next(map(read_publication, publication_files(folder)), None)
+class Publications:
+    """A home's publications, each read once."""
+
+    def __init__(self, home: Path) -> None:
+        self._home, self._files = home, publication_files(home / PUBLISHED)
+        self._read = cache(read_publication)
+
+    def last_before(self, batch: int, day: date) -> Published | None:
+        """The newest from before that batch came on that day. One that is dated later and retracted does not count."""
+        for path in self._files:
+            publication, is_retracted = self._read(path), (self._home / RETRACTIONS / path.name).exists()
+            if publication.batches < batch and not (is_retracted and publication.as_of > day):
+                return publication
+        return None
 
 
 def read_publication(path: Path) -> Published:
+    rows = _read(path)
+    facts = json.loads((rows.schema.metadata or {}).get(FACTS_KEY, "{}"))
+    return Published(rows, facts.get("batches", 0), facts.get("series", []))
+
+
+def _read(path: Path) -> pa.Table:
     try:
         with pq.ParquetFile(path) as file:
-            rows = file.read(use_threads=False)
+            return file.read(use_threads=False)
     except (OSError, ValueError) as error:
         raise StoreError(f"Cannot read the publication {path}: {error}. Restore it from a backup") from None
-    return Published(rows, **json.loads((rows.schema.metadata or {}).get(FACTS_KEY, "{}")))
 
 
 def write_record(folder: Path, published_at: datetime, rows: pa.Table, **facts: object) -> None:
@@ -89,7 +104,7 @@ def retractions(home: Path, day: date) -> Iterator[tuple[Published, str]]:
         publication, retraction = read_publication(path), home / RETRACTIONS / path.name
         if retraction.exists() and publication.as_of <= day:
             if publication.as_of not in republished:
-                yield publication, read_publication(retraction).rows["reason"][0].as_py()
+                yield publication, _read(retraction)["reason"][0].as_py()
         elif publication.as_of < day:
             return
         else:

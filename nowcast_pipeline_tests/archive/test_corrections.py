@@ -1,14 +1,11 @@
 """Release morning and its slips: typed values, files beside downloads, and a person's decisions."""
 
-import json
 import shutil
 import sys
 from datetime import date
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 import yaml
 
@@ -22,11 +19,10 @@ from nowcast_pipeline.pipeline.scoring import actuals
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.briefing import Briefing
 from nowcast_pipeline.sources import files
-from nowcast_pipeline.store.archive import FACTS_KEY, SCHEMA
-from nowcast_pipeline_tests.arrivals import FEBRUARY, QUICK, evening, known_on, live_home, scaled
+from nowcast_pipeline_tests.arrivals import FEBRUARY, QUICK, known_on, live_home, scaled
 from nowcast_pipeline_tests.command_line import nowcast, query
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases"
 MARCH = date(2011, 3, 8)
 JANUARY = pd.Timestamp("2011-01")
 PRODUCTION = known_on(MARCH).set_index(["series", "date"])["value"]["PROD", JANUARY]
@@ -206,7 +202,7 @@ def test_a_wrong_code_is_mended_by_setting_its_batches_aside(live):
     live.publish(
         FEBRUARY,
         pd.concat(
-            [good.query("series != 'PRODSER'"), good.query("series == 'CPI'").assign(series="PRODSER")]
+            [good.query("series != 'PRODSER'"), good.query("series == 'EMP_NUM'").assign(series="PRODSER")]
         ),
     )
     stored = {path: path.read_bytes() for path in live.home.archive.glob("*.parquet")}
@@ -276,42 +272,3 @@ def test_a_settings_file_changes_only_what_it_names_and_a_preset_starts_afresh(f
     assert remembered(filed.home) == own | {"labels": {"output": "PROD"}}
     afresh = with_study(own, "default", {"mean_quarters": 8})
     assert "models" not in afresh and afresh["series"] == {"PROD": {"ecos_item1": "B00"}}
-
-
-def write_format_1(home, number, source, layout, table, day):
-    """A batch as version 0.1.0 wrote it."""
-    series = dict.fromkeys(table["series"], "")
-    facts = {
-        "number": number,
-        "source": source,
-        "origin": f"{number}.csv",
-        "arrived": evening(day).isoformat(),
-    }
-    facts |= {"layout": layout, "units": series, "digests": dict.fromkeys(series, str(number))}
-    rows = pa.Table.from_pandas(table.assign(batch=number, valid_from=None, valid_to=None)[SCHEMA.names])
-    home.archive.mkdir(exist_ok=True)
-    rows = rows.select(SCHEMA.names).cast(SCHEMA).replace_schema_metadata({FACTS_KEY: json.dumps(facts)})
-    pq.write_table(rows, home.archive / f"{number:08d}-old.parquet")
-
-
-def test_a_format_1_home_recovers_from_a_short_reply(live):
-    panel = known_on(FEBRUARY)
-    write_format_1(live.home, 1, "ecos", "changes", panel, FEBRUARY)
-    withdrawn = panel[panel["series"] == "GDP"][:-8].assign(value=float("nan"))
-    write_format_1(live.home, 2, "ecos", "changes", withdrawn, date(2011, 2, 20))
-    assert live.known().to_dict() == values(panel)
-    live.publish(MARCH)
-    assert live.known().to_dict() == values(known_on(MARCH)) and query(live.home, "FROM held").empty
-
-
-def test_in_format_1_a_newer_file_still_supersedes_and_an_unused_one_stays_unused(live):
-    panel = known_on(FEBRUARY)
-    shorter = panel.query("series == 'PROD' and date >= '2005'")
-    write_format_1(live.home, 1, "file", "plain", panel, FEBRUARY)
-    write_format_1(live.home, 2, "ecos", "changes", panel.query("series == 'CPI'"), FEBRUARY)
-    write_format_1(
-        live.home, 3, "file", "plain", pd.concat([shorter, panel.query("series == 'CPI'")[:3]]), MARCH
-    )
-    assert live.known().to_dict() == values(pd.concat([panel.query("series != 'PROD'"), shorter]))
-    live.command("set-aside", "3")
-    assert live.known().to_dict() == values(panel)

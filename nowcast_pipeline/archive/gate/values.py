@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from nowcast_pipeline.archive.gate.moves import MIN_MOVES, Moves, is_growth_rate
+from nowcast_pipeline.archive.gate.verdict import Facts, Hold, hold, power_of_ten
 from nowcast_pipeline.config.catalogue import WHOLE_MONTH, SeriesSpec
-from nowcast_pipeline.panel.gate.moves import Moves
-from nowcast_pipeline.panel.gate.verdict import Facts, Hold, hold, power_of_ten
 
 FEW = 3
+STRAY_MONTHS = 24
+LARGEST_GROWTH = 50  # per cent on the period before, of any economy
 FLASH_LEAD_MONTHS, REFERENCE_MONTHS = 2, 7
 
 
@@ -18,7 +20,9 @@ def outside_transform(spec: SeriesSpec, values: np.ndarray) -> np.ndarray:
     return values <= 0 if first_step in ("log", "dlog") else (values == 0) & (first_step == "pct")
 
 
-def impossible_values(spec: SeriesSpec, before: Moves, after: Moves, changed: np.ndarray) -> Iterator[Hold]:
+def impossible_values(
+    spec: SeriesSpec, before: Moves, after: Moves, changed: np.ndarray, may_be_typed: bool
+) -> Iterator[Hold]:
     """A zero that stands for a missing value, a wrong sign, and a revision that only moves the decimal point."""
     old, new = before.values, after.values
     wrong = changed & outside_transform(spec, new)
@@ -37,7 +41,32 @@ def impossible_values(spec: SeriesSpec, before: Moves, after: Moves, changed: np
     large = (np.abs(new - old) > before.usual) | (np.abs(new) > 50 * np.abs(old))
     revised = np.flatnonzero(changed & large & (old != 0) & (not before.wanders))
     slips = [Hold(slip[0], [int(at)], slip[1]) for at in revised if (slip := _slip(new[at] / old[at]))]
+    slips = [slip for slip in slips if may_be_typed or slip.reason != "sign"]
     yield from slips if len(slips) <= FEW else []  # more are a fault of the whole series
+    if is_growth_rate(spec) and not may_be_typed:  # other sources get the test of size
+        yield hold("decimal", changed & (np.abs(new) > LARGEST_GROWTH), factor=100)
+
+
+def stray_periods(spec: SeriesSpec, after: Moves) -> np.ndarray:
+    """A few values from years before the series begins, as when the century is mistyped."""
+    gaps = np.flatnonzero(np.diff(after.seen[: FEW + 1]) * spec.months_per_period > STRAY_MONTHS)
+    start = after.seen[gaps[-1] + 1] if len(gaps) and len(after.seen) > MIN_MOVES else 0
+    return np.arange(len(after.values)) < start
+
+
+def out_of_proportion(spec: SeriesSpec, new: np.ndarray, indicator: np.ndarray) -> Hold:
+    """The newest sum over most of a month, if it is about that of ten days fewer."""
+    offered, known = np.flatnonzero(new > 0), np.flatnonzero(indicator > 0)
+    if spec.flash_days < 20 or not len(offered) or not len(known := known[known < offered[-1]][-FEW:]):
+        return Hold("proportion", [], {})
+    share = new[offered[-1]] / np.median(indicator[known])
+    share /= 1000.0 ** np.round(np.log10(share) / 3)
+    is_off = 0.2 < share * WHOLE_MONTH / spec.flash_days < (spec.flash_days - 10) / spec.flash_days + 0.08
+    return Hold(
+        "proportion",
+        offered[-1:].tolist() * bool(is_off),
+        {"other": spec.flash_of, "factor": round(share, 2)},
+    )
 
 
 def unlike_indicator(

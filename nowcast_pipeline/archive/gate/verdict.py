@@ -18,12 +18,18 @@ class Offer:
 
     Periods from position `unpublished` on cannot have come out yet. `new_base` says that the unit names another
     base year than before, and `new_source` that the series last came from another source or in another unit.
+    `is_vintage` marks a revision log, which leaves out the values that stay as they were. `confirmable` are new
+    periods that were held for their size, which a later value at their level lets in.
     """
 
     values: np.ndarray
     unpublished: int
     new_base: bool = False
     new_source: bool = False
+    size_test: bool = True
+    exact_checks: bool = True
+    is_vintage: bool = False
+    confirmable: tuple[int, ...] = ()
 
 
 class Hold(NamedTuple):
@@ -36,10 +42,12 @@ class Hold(NamedTuple):
 
 @dataclass
 class Verdict:
-    """A `rebased` series is taken whole: what the arrival does not cover is on the old base, and goes."""
+    """A `rebased` series is taken whole: what the arrival does not cover is on the old base, and goes,
+    unless it `joins_up`."""
 
     holds: list[Hold] = field(default_factory=list)
     rebased: bool = False
+    joins_up: bool = False
 
 
 def hold(reason: str, where: np.ndarray, **facts: float | str) -> Hold:

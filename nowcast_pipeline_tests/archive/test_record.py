@@ -1,7 +1,6 @@
 """The archive, and the history that is read from it."""
 
 import errno
-import pickle
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 
@@ -9,13 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from nowcast_pipeline.archive import folder as archive_module
 from nowcast_pipeline.config.catalogue import load_catalogue
 from nowcast_pipeline.dates.releases import release_dates
 from nowcast_pipeline.errors import InputError, StoreError
-from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.sources.reading import Reading
-from nowcast_pipeline.store import archive as archive_module
-from nowcast_pipeline.store.archive import Archive
+from nowcast_pipeline_tests.arrivals import Bare
 from nowcast_pipeline_tests.shared_data import shared
 
 CATALOGUE = load_catalogue()
@@ -23,7 +21,7 @@ CATALOGUE = load_catalogue()
 
 @pytest.fixture
 def archive(tmp_path):
-    return Archive(tmp_path / "archive")
+    return Bare(tmp_path)
 
 
 def at(day):
@@ -52,10 +50,6 @@ def log(*rows):
     return Reading("file", "log.csv", table.astype(days))
 
 
-def history(archive, prefer="ecos"):
-    return read_history(archive, CATALOGUE, timezone="Asia/Seoul", prefer=prefer)
-
-
 def as_dict(table):
     return dict(zip(zip(table["series"], table["date"].to_numpy("M8[D]")), table["value"]))  # noqa: B905
 
@@ -66,7 +60,7 @@ def snapshot(observations, day):
 
 
 def listed(archive):
-    rows = history(archive).observations.fillna({"value": -1}).itertuples()
+    rows = archive.history.observations.fillna({"value": -1}).itertuples()
     return [(f"{row.date:%Y-%m}", row.value, f"{row.known_from:%Y-%m-%d}") for row in rows]
 
 
@@ -84,9 +78,9 @@ def test_release_dates(series, start, due):
 
 
 def test_an_empty_archive_reads_as_an_empty_history(archive):
-    empty = history(archive)
+    empty = archive.history
     assert list(empty.observations) == ["series", "date", "value", "known_from", "source"]
-    assert (len(empty.observations), empty.real_time_from, archive.simulated) == (0, None, False)
+    assert (len(empty.observations), empty.real_time_from, archive.archive.simulated) == (0, None, False)
 
 
 def test_a_first_download_is_dated_by_the_calendar_and_later_ones_by_their_day(archive):
@@ -99,20 +93,20 @@ def test_a_first_download_is_dated_by_the_calendar_and_later_ones_by_their_day(a
         ("2020-02", 2.5, "2020-05-10"),
         ("2020-04", 4, "2020-05-10"),
     ]
-    assert history(archive).held[["date", "kind"]].values.tolist() == [[pd.Timestamp("2020-01"), "withdrawn"]]
-    read = pickle.loads(pickle.dumps(history(archive)))
+    assert archive.history.held[["date", "kind"]].values.tolist() == [[pd.Timestamp("2020-01"), "withdrawn"]]
+    read = archive.history
     assert (read.real_time_from, read.origins) == (date(2020, 4, 1), {"CPI": "ECOS"})
 
 
 def test_an_unchanged_download_adds_nothing_but_is_logged(archive):
     assert archive.add(download(CPI=[1, 2], PPI=[3]), at("2020-04-01"))
-    before = archive.contents().batches
+    before = archive.history.batches
     assert not archive.add(Reading("ecos", "ECOS", monthly(CPI=[1.0, 2.0])[::-1]), at("2020-04-02"))
     archive.log_download(at("2020-04-02"), {"PPI": "ERROR-500"})
     archive.log_download(at("2020-04-03"), {"PPI": "offline", "CPI": "offline"})
-    assert archive.contents().batches == before
-    assert history(archive).downloads == (date(2020, 4, 1), date(2020, 4, 2))
-    assert history(archive).failures == dict.fromkeys(["PPI", "CPI"], (date(2020, 4, 3), "offline"))
+    assert archive.history.batches == before
+    assert archive.history.downloads == (date(2020, 4, 1), date(2020, 4, 2))
+    assert archive.history.failures == dict.fromkeys(["PPI", "CPI"], (date(2020, 4, 3), "offline"))
 
 
 def test_a_clock_set_back_does_not_reorder_downloads(archive):
@@ -131,27 +125,27 @@ def test_every_day_shows_its_own_download(archive, monkeypatch):
         archive.add(reading, at(day))
         known |= as_dict(reading.table)  # a period that a download lacks keeps its value
         expected[day] = dict(known)
-        for path in archive.folder.glob("*.parquet"):
+        for path in archive.home.archive.glob("*.parquet"):
             assert stored.setdefault(path, path.read_bytes()) == path.read_bytes()
-    observations = history(archive).observations
+    observations = archive.history.observations
     assert {day: snapshot(observations, day) for day in expected} == expected
     assert not observations.duplicated(["series", "date", "known_from"]).any()
-    (archive.folder / "bundle.cache").unlink()
-    pd.testing.assert_frame_equal(history(archive).observations, observations)
+    (archive.home.archive / "bundle.cache").unlink()
+    pd.testing.assert_frame_equal(archive.history.observations, observations)
 
 
 def test_a_file_changes_only_its_periods_unless_it_is_to_replace_the_series(archive):
     archive.add(file("a.csv", CPI=[1, 2], PPI=[5]), at("2021-01-01"))
     archive.add(file("b.csv", CPI=[1.5]), at("2021-01-02"))
-    assert history(archive).observations[["value", "source"]].values.tolist() == [
+    assert archive.history.observations[["value", "source"]].values.tolist() == [
         [1.5, "b.csv"],
         [5, "a.csv"],
         [2, "a.csv"],
     ]
-    assert history(archive).real_time_from is None
+    assert archive.history.real_time_from is None
     archive.add(file("b.csv", CPI=[1.5]), at("2021-01-03"), whole=True)
-    assert history(archive).origins == {"CPI": "b.csv", "PPI": "a.csv"}
-    assert history(archive).observations["value"].tolist() == [1.5, 5]
+    assert archive.history.origins == {"CPI": "b.csv", "PPI": "a.csv"}
+    assert archive.history.observations["value"].tolist() == [1.5, 5]
 
 
 def test_a_file_counts_from_its_arrival_in_a_downloaded_series_until_the_source_has_news(archive):
@@ -165,7 +159,7 @@ def test_a_file_counts_from_its_arrival_in_a_downloaded_series_until_the_source_
         ("2020-02", 2, "2020-04-10"),
         ("2020-03", 3.5, "2020-04-10"),
     ]
-    assert (history(archive).origins, history(archive).real_time_from) == ({"CPI": "ECOS"}, date(2020, 3, 15))
+    assert (archive.history.origins, archive.history.real_time_from) == ({"CPI": "ECOS"}, date(2020, 3, 15))
 
 
 def test_a_log_of_a_few_periods_adds_to_a_history_on_its_own_days(archive):
@@ -180,7 +174,7 @@ def test_simulated_and_real_data_never_share_an_archive(archive, sources):
     archive.add(Reading(sources[0], "first", monthly(CPI=[1])), at("2021-01-01"))
     with pytest.raises(StoreError, match="another --home"):
         archive.add(Reading(sources[1], "second", monthly(CPI=[2])), at("2021-01-01"))
-    assert archive.simulated == history(archive).simulated == (sources[0] == "demo")
+    assert archive.archive.simulated == archive.history.simulated == (sources[0] == "demo")
 
 
 def test_a_log_has_inclusive_ends_and_its_gaps_are_withdrawals(archive):
@@ -205,7 +199,7 @@ def test_the_korean_revision_log_equals_a_row_filter(archive):
     path = shared("data/korea/vintages/revisions.csv")
     table = pd.read_csv(path, parse_dates=["date", "valid_from", "valid_to"])
     archive.add(Reading("file", path.name, table), at("2021-04-01"))
-    read = history(archive)
+    read = archive.history
     table = table[table["series"].isin(list(CATALOGUE))]
     entered = table.groupby("series")["valid_from"].min()
     days = pd.concat([table["valid_from"], table["valid_to"].dropna()]).drop_duplicates().sort_values()
@@ -213,7 +207,7 @@ def test_the_korean_revision_log_equals_a_row_filter(archive):
         valid = table[(table["valid_from"] <= day) & ~(table["valid_to"] < day)]
         in_log = read.observations[read.observations["series"].isin(entered.index[entered <= day])]
         assert snapshot(in_log, day) == as_dict(valid)
-    assert (read.real_time_from, read.dated_from["GDP"]) == (date(2020, 5, 13), date(2019, 6, 10))
+    assert (read.real_time_from, read.series["GDP"].vintages_from) == (date(2020, 5, 13), date(2019, 6, 10))
     assert read.rebasings == () and read.held.empty
 
 
@@ -224,15 +218,15 @@ def test_a_rebasing_is_seen_from_the_unit_or_the_levels_and_never_spliced(archiv
     rebased = np.r_[[np.nan] * 12, (levels[12:] / 1.07).round(1)]
     later = download({"EXP": "백만불"}, CPI=rebased, PPI=levels * noise, EXP=levels)
     archive.add(later, at("2022-03-01"))
-    assert history(archive).rebasings == ((date(2022, 3, 1), "CPI"), (date(2022, 3, 1), "EXP"))
-    assert snapshot(history(archive).observations, "2022-03-01") == as_dict(later.table)
+    assert archive.history.rebasings == ((date(2022, 3, 1), "CPI"), (date(2022, 3, 1), "EXP"))
+    assert snapshot(archive.history.observations, "2022-03-01") == as_dict(later.table)
 
 
 def test_a_rebasing_is_seen_in_a_log(archive):
     months = [f"2020-{month:02}-01" for month in range(1, 13)]
     old = [("CPI", month, 105, "2021-02-01", "2021-02-28") for month in months]
     archive.add(log(*old, *(("CPI", month, 100, "2021-03-01", None) for month in months)), at("2022-01-01"))
-    assert history(archive).rebasings == ((date(2021, 3, 1), "CPI"),)
+    assert archive.history.rebasings == ((date(2021, 3, 1), "CPI"),)
 
 
 @pytest.mark.parametrize(
@@ -246,24 +240,22 @@ def test_a_rebasing_is_seen_in_a_log(archive):
 def test_a_faulty_reading_is_refused_before_it_is_stored(archive, table, message):
     with pytest.raises(InputError, match=message):
         archive.add(Reading("file", "a.csv", table), at("2021-01-01"))
-    assert archive.contents().batches == []
+    assert archive.history.batches == []
 
 
 def test_files_that_are_too_long_together_are_refused(archive):
     archive.add(file("a.csv", start="1900-01", CPI=[1]), at("2021-01-01"))
     with pytest.raises(InputError, match="limit is 100 years"):
         archive.add(file("b.csv", PPI=[1]), at("2021-01-01"))
-    assert list(history(archive).origins) == ["CPI"]
+    assert list(archive.history.origins) == ["CPI"]
 
 
 def test_writers_at_once_lose_nothing(archive):
     names = ["CPI", "PPI", "EXP", "IMP"]
     with ThreadPoolExecutor(4) as pool:
-        added = pool.map(
-            lambda name: Archive(archive.folder).add(download(**{name: [1]}), at("2021-01-01")), names * 2
-        )
+        added = pool.map(lambda name: archive.add(download(**{name: [1]}), at("2021-01-01")), names * 2)
     assert sum(added) == 4
-    assert sorted(history(archive).origins) == sorted(names)
+    assert sorted(archive.history.origins) == sorted(names)
 
 
 def test_a_full_disk_leaves_the_archive_as_it_was(archive, monkeypatch):
@@ -281,10 +273,10 @@ def test_a_full_disk_leaves_the_archive_as_it_was(archive, monkeypatch):
 def test_a_damaged_or_missing_batch_is_named(archive):
     archive.add(download(CPI=[1]), at("2021-01-01"))
     archive.add(download(CPI=[1, 2]), at("2021-01-02"))
-    first = min(archive.folder.glob("*.parquet"))
+    first = min(archive.home.archive.glob("*.parquet"))
     first.write_bytes(first.read_bytes()[:100])
     with pytest.raises(StoreError, match=first.name):
-        history(archive)
+        archive.archive.record()
     first.unlink()
     with pytest.raises(StoreError, match="lacks batch 00000001"):
-        history(archive)
+        archive.archive.record()

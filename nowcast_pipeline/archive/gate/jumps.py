@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nowcast_pipeline.panel.gate.moves import Economy, Moves, is_growth_rate
-from nowcast_pipeline.panel.gate.verdict import Facts, Hold, hold, power_of_ten
+from nowcast_pipeline.archive.gate.moves import Economy, Moves, is_growth_rate
+from nowcast_pipeline.archive.gate.verdict import Facts, Hold, Offer, hold, power_of_ten
 
 
 class Limits(NamedTuple):
@@ -37,6 +37,7 @@ SIDE_SERIES_ALLOWANCE = 2.5
 RELATED_CORRELATION = 0.4
 CLOSE_CORRELATION = 0.6
 RELATIVES = 5
+DECIMAL_TOLERANCE = 0.35  # in logarithms
 RECENT_MONTHS = 24
 
 
@@ -49,6 +50,7 @@ class Jumps:
     before: Moves
     changed: np.ndarray
     offered: dict[str, np.ndarray]
+    offer: Offer
 
     def __post_init__(self) -> None:
         self._settled: set[int] = set()
@@ -68,16 +70,26 @@ class Jumps:
             return None
         ratios = moves.values[moves.seen[1:]] / moves.values[moves.seen[:-1]]
         for position in moves.seen[1:][(ratios > 5) | (ratios < 0.2)]:
+            if not self.offer.size_test and not self._is_another_unit(position):
+                continue
             # An interest rate near zero changes fivefold in an ordinary move.
             possible = abs(moves.sizes[position]) < (FIVEFOLD_LIMIT if moves.in_logs else 2 * ORDINARY)
             if not possible and self._is_open(position) and (found := self._hold(position)):
                 return found
         return None
 
+    def _is_another_unit(self, position: int) -> bool:
+        """An agency's tenfold change is a crisis, unless it is just a power of ten and an ordinary move."""
+        moves, previous = self.moves, self.moves.before(position)
+        ratio, tolerance = moves.values[position] / moves.values[previous], DECIMAL_TOLERANCE
+        if moves.in_logs and moves.usual > 0:
+            ratio, tolerance = np.exp(moves.path[position] - moves.path[previous]), ORDINARY * moves.usual
+        return bool(power_of_ten(ratio, tolerance)) or not 1 / 100 < ratio < 100
+
     def lone(self) -> Hold | None:
         """The first move that is too large and that no other series bears out."""
         for position in np.flatnonzero(np.abs(self.moves.sizes) > self._limits.ordinary).tolist():
-            if not self._is_open(position):
+            if not self._is_open(position) or self._is_confirmed(position):
                 continue
             if (other := self._swapped_with(position)) and (found := self._hold(position)):
                 return Hold("swapped", found.positions, {"other": other, "at": position})
@@ -101,6 +113,17 @@ class Jumps:
         return bool(
             (self.changed[previous] and not self.changed[position]) or not (distances / step < 0.35).any()
         )
+
+    def _is_confirmed(self, position: int) -> bool:
+        """Whether the level was held before, and the arrival brings a later period at about that level."""
+        moves = self.moves
+        if position not in self.offer.confirmable or not moves.wanders:
+            return False
+        later = [
+            at for at in np.flatnonzero(self.changed) if at > position and at not in self.offer.confirmable
+        ]
+        step = moves.path[position] - moves.path[moves.before(position)]
+        return bool(later) and bool(abs(moves.path[later[0]] - moves.path[position]) < abs(step) / 2)
 
     def _is_alone(self, position: int) -> bool:
         moves = self.moves
@@ -197,7 +220,9 @@ class Jumps:
         if not moves.wanders:
             return hold("jump", held, **facts, beside=float(np.median(moves.values[moves.seen])))
         facts |= {"beside": float(moves.values[right]), "at": int(wrong)}
-        if moves.far_from_zero and (factor := power_of_ten(moves.values[wrong] / moves.values[right], 0.35)):
+        if moves.far_from_zero and (
+            factor := power_of_ten(moves.values[wrong] / moves.values[right], DECIMAL_TOLERANCE)
+        ):
             return hold("decimal", held, **facts, factor=factor)
         return hold("base_break" if held.sum() > 1 else "jump", held, **facts)
 

@@ -1,7 +1,6 @@
 """Each kind of slip is held, in a first file and in a later one, and true data pass."""
 
 from datetime import date
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -9,11 +8,8 @@ import pandas as pd
 import pytest
 
 from nowcast_pipeline.config.catalogue import load_catalogue
-from nowcast_pipeline.panel.gate import memory
-from nowcast_pipeline.panel.history import read_history
 from nowcast_pipeline.sources.reading import Reading
-from nowcast_pipeline.store.archive import Archive
-from nowcast_pipeline_tests.arrivals import evening, scaled
+from nowcast_pipeline_tests.arrivals import Bare, evening, scaled
 from nowcast_pipeline_tests.shared_data import shared, shared_table
 from nowcast_pipeline_tests.small_study import SERIES, due_dates, small_panel
 
@@ -23,11 +19,11 @@ GOOD = small_panel(TODAY, [*SERIES, "PRODMIN", "UEMPR"])
 EARLIER = small_panel(date(2011, 12, 31), [*SERIES, "PRODMIN", "UEMPR"])
 
 
-def after(folder, *tables, source="file", catalogue=KOREA, day=TODAY, **options):
-    archive = Archive(folder / "archive")
+def after(folder, *tables, source="file", catalogue=KOREA, day=TODAY):
+    home = Bare(folder, catalogue)
     for number, table in enumerate(tables):
-        archive.add(Reading(source, f"{number}.csv", table), evening(day))
-    return read_history(archive, catalogue, timezone="Asia/Seoul", prefer=source, **options)
+        home.add(Reading(source, f"{number}.csv", table), evening(day))
+    return home.history
 
 
 def points(table):
@@ -95,9 +91,32 @@ def test_a_slip_in_a_first_file_is_held_and_nothing_else(tmp_path, slip):
     assert kind is None or set(history.held["kind"]) == {kind}
 
 
-@pytest.mark.parametrize(("slip", "source"), list(zip(SLIPS | LATER_SLIPS, cycle(["file", "ecos"]))))
+# Only their size shows these, and an agency's download does not get that test.
+BY_SIZE = {
+    "digits",
+    "growth times 10",
+    "base break",
+    "one swapped row",
+    "a revised sign",
+    "a small base break",
+}
+ALL_SLIPS = SLIPS | LATER_SLIPS
+
+
+@pytest.mark.parametrize("slip", sorted(BY_SIZE - {"base break"}))
+def test_an_agencys_large_move_passes_from_a_download_and_from_a_log(tmp_path, slip):
+    table = ALL_SLIPS[slip][0]
+    assert points(after(tmp_path / "download", EARLIER, table, source="ecos").observations) == points(table)
+    first, second = EARLIER.assign(valid_from="2011-12-31"), table.assign(valid_from=str(TODAY))
+    assert points(after(tmp_path / "log", pd.concat([first, second])).observations) == points(table)
+
+
+@pytest.mark.parametrize(
+    ("slip", "source"),
+    [*((slip, "file") for slip in ALL_SLIPS), *((slip, "ecos") for slip in ALL_SLIPS if slip not in BY_SIZE)],
+)
 def test_a_slip_in_a_later_arrival_is_held_until_a_good_one_replaces_it(tmp_path, slip, source):
-    table, _ = (SLIPS | LATER_SLIPS)[slip]
+    table, _ = ALL_SLIPS[slip]
     history = after(tmp_path, EARLIER, table, source=source)
     assert points(history.held) == points(table) - points(GOOD)
     assert points(history.observations) == points(EARLIER) | (points(table) & points(GOOD))
@@ -116,11 +135,17 @@ def test_a_whole_row_in_another_unit_is_no_crisis(tmp_path):
     assert points(after(tmp_path, table).held) == points(table) - points(GOOD)
 
 
-def test_a_break_stays_held_as_new_months_come_one_by_one(tmp_path):
-    broken = scaled(GOOD, "PROD", 0.9, "2011-01")
-    months = [broken[broken["date"] == month] for month in pd.date_range("2011-01", "2011-12", freq="MS")]
-    history = after(tmp_path, GOOD[GOOD["date"] < "2011"], *months)
-    assert points(history.held) == points(broken) - points(GOOD)
+@pytest.mark.parametrize(
+    ("factor", "next_factor", "held_months"),
+    [(0.85, 0.85, []), (0.85, 1, [11]), (0.85, 0.6, [11, 12]), (10, 10, [11, 12])],
+)
+def test_a_later_value_at_a_held_level_lets_it_in_unless_that_is_another_unit(
+    tmp_path, factor, next_factor, held_months
+):
+    table = scaled(scaled(GOOD, "PROD", factor, "2011-11", "2011-11"), "PROD", next_factor, "2011-12")
+    months = [table[table["date"] == month] for month in ("2011-11", "2011-12")]
+    assert after(tmp_path, GOOD[GOOD["date"] < "2011-11"], months[0]).held["series"].tolist() == ["PROD"]
+    assert after(tmp_path, months[1]).held["date"].dt.month.tolist() == held_months
 
 
 def test_an_old_break_in_a_first_file_costs_one_value_and_no_growth_rate_spans_it(tmp_path):
@@ -152,16 +177,6 @@ def test_a_rebasing_is_taken_whole_and_a_short_one_is_never_spliced(tmp_path, so
     assert points(whole.observations.query("series == 'PROD'")) == points(rebased.query("date >= '2005'"))
 
 
-def test_verdicts_are_remembered_and_safe_to_damage(tmp_path, monkeypatch):
-    file = tmp_path / "verdicts.json"
-    held = after(tmp_path, SLIPS["times 100"][0], verdicts=file).held
-    with monkeypatch.context() as patch:
-        patch.setattr(memory, "judge", None)
-        pd.testing.assert_frame_equal(after(tmp_path, verdicts=file).held, held)
-    file.write_bytes(file.read_bytes()[:20])
-    pd.testing.assert_frame_equal(after(tmp_path, verdicts=file).held, held)
-
-
 @pytest.mark.parametrize("name", ["panel.csv", "full.csv", "vintages/panel_2021-03.csv"])
 def test_nothing_of_koreas_panels_is_held(tmp_path, name):
     assert after(tmp_path, shared_table(f"data/korea/{name}"), day=date(2026, 1, 1)).held.empty
@@ -186,7 +201,7 @@ def test_koreas_crises_pass_as_they_are_released(tmp_path, first, last):
 
 
 def test_under_one_value_in_5000_of_other_economies_is_held(tmp_path):
-    us = Path(__file__).parents[1] / "examples" / "us" / "catalogue.csv"
+    us = Path(__file__).parents[2] / "examples" / "us" / "catalogue.csv"
     world = [(own, own / "catalogue.csv") for own in sorted(shared("data/world").glob("*/"))]
     for folder, catalogue in [(shared("data/us"), us), *world]:
         table = pd.read_csv(folder / "panel.csv", parse_dates=["date"])

@@ -1,0 +1,1 @@
+"""All that is the user's: the batches as they came, the record of what was known, and the publications."""

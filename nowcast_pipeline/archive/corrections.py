@@ -1,0 +1,158 @@
+"""What a person's decisions add to the record."""
+
+import json
+from collections.abc import Collection
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from nowcast_pipeline.archive.batches import REWRITING, SENT, Batch, Kind, Moment, decision
+from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays
+from nowcast_pipeline.archive.draft import Draft
+from nowcast_pipeline.archive.gate import ONE_BY_ONE
+from nowcast_pipeline.archive.intake import rows_for
+from nowcast_pipeline.archive.record import (
+    HELD,
+    IN_USE,
+    LATE,
+    NO_ROWS,
+    Entry,
+    Record,
+    Rows,
+    altered,
+    differ,
+    held,
+    joined,
+    laid_out,
+    whole_years,
+)
+
+
+def held_together(rows: np.ndarray, periods: np.ndarray) -> np.ndarray:
+    """Of a series' held rows, those of the periods, and all that were held as one with them."""
+    named = np.isin(rows["period"], periods)
+    holds = list(zip(rows["ruling"], rows["reason"], rows["facts"], strict=True))
+    wholes = {hold for hold, chosen in zip(holds, named, strict=True) if chosen and hold[1] not in ONE_BY_ONE}
+    return rows[named | np.array([hold in wholes for hold in holds], bool)]
+
+
+def acceptance(record: Record, values: Rows, moment: Moment, circumstances: Circumstances) -> Entry:
+    """Let in those values of each series. A period whose held value is another by now stays held."""
+    [batch] = record.numbered([decision("accept", list(values), moment)])
+    sent = {name: np.zeros(len(rows), SENT) for name, rows in values.items()}
+    for name, rows in values.items():
+        named = {"period": rows["period"], "value": rows["value"], "valid_from": "NaT", "valid_to": "NaT"}
+        sent[name] = altered(sent[name], batch=batch.number, **named)
+    entry = Entry([batch], sent, {})
+    return entry._replace(rows=_accepted(record.plus(entry), batch, circumstances))
+
+
+def _accepted(record: Record, batch: Batch, circumstances: Circumstances) -> Rows:
+    added = {}
+    for name in record.series_in_force(batch):
+        rows, named = held(record.standing(name)), record.sent_by(batch, name)
+        rows = rows[np.isin(rows["period"], named["period"])]
+        rows = rows[~differ(rows["value"], named["value"][np.isin(named["period"], rows["period"])])]
+        if not len(rows):
+            continue
+        if name not in circumstances.catalogue:  # outturns, which have their own days
+            added[name] = altered(rows, status=IN_USE, reason="", facts="", ruling=batch.number)
+            continue
+        draft = Draft(
+            record, circumstances.catalogue[name], whole_years(record.sent[name]["period"]), batch.number
+        )
+        fixed, values = FixedDays(record, batch, circumstances), laid_out(rows, draft.starts)
+        rows = _with_earlier_vintages(record, record.standing(name), rows)
+        if on_new_base := [row for row in rows if "replaces" in json.loads(row["facts"])]:
+            rows = draft.with_withdrawals(rows, draft.known & np.isnan(values), fixed.day)
+        is_most = 2 * (~np.isnan(values)).sum() > draft.known.sum() > 0
+        draft.let_in(rows, fixed, rebased=bool(on_new_base or is_most))
+        added[name] = draft.added
+    return added
+
+
+def _with_earlier_vintages(record: Record, rows: np.ndarray, accepted: np.ndarray) -> np.ndarray:
+    """A revision log's value comes with those that it revised, where they were held too."""
+    of_log = accepted[record.of_kind(accepted, "log")]
+    in_use = rows[rows["status"] == IN_USE]
+    in_use_since = dict(zip(in_use["period"].tolist(), in_use["seen"], strict=True))
+    last = {row["period"].item(): row for row in of_log}
+
+    def is_earlier(row: np.void) -> bool:
+        later = last.get(period := row["period"].item())
+        return (
+            later is not None
+            and row["ruling"] == later["ruling"]
+            and in_use_since.get(period, NEVER) < row["seen"] < later["seen"]
+        )
+
+    earlier = rows[rows["status"] == HELD]
+    return np.concatenate([earlier[np.array([is_earlier(row) for row in earlier], bool)], accepted])
+
+
+def rewriting(
+    record: Record,
+    kind: Kind,
+    numbers: Collection[int],
+    series: Collection[str],
+    moment: Moment,
+    circumstances: Circumstances,
+    note: str = "",
+) -> Entry:
+    """A decision about batches. Those series are written anew from the first of them on, as it says they should be.
+
+    So are the series of batches whose day depends on one that had a wrong clock.
+    """
+    [batch] = record.numbered(
+        [replace(decision(kind, sorted(series), moment, note), refers_to=sorted(numbers))]
+    )
+    decided = record.plus(Entry([batch], {}, {}))
+    pushed = [
+        other for other, day in dated_ahead(record) if FixedDays(decided, other, circumstances).day < day
+    ]
+    if kind == "restore":
+        pushed = [
+            other
+            for other in record.dating_batches
+            if other.day < str(FixedDays(decided, other, circumstances).day)
+        ]
+    first = min((other.group for other in (*map(record.batch, numbers), *pushed)), default=batch.number)
+    names = circumstances.catalogue.keys() & {*series, *(name for other in pushed for name in other.digests)}
+    batch = replace(batch, rewrote=sorted(names))
+
+    def before(group: int, name: str) -> np.ndarray:
+        rows = record.rows.get(name, NO_ROWS)
+        return rows[rows["ruling"] < group]
+
+    rows = {name: before(first, name) for name in names}
+    for group, members in groupby(record.batches[first - 1 :], lambda other: other.group):
+        batches = list(members)
+        concerned = names & {name for other in batches for name in decided.series_in_force(other)}
+        if batches[0].kind in (*REWRITING, "outturns") or not (
+            concerned or any(len(held(rows[name])) for name in names)
+        ):
+            continue
+        then = replace(decided, rows={name: before(group, name) for name in record.rows} | rows)
+        if batches[0].kind == "accept":
+            added = _accepted(then, batches[0], circumstances)
+        else:
+            added = rows_for(then, batches, circumstances)
+        rows = joined(rows, {name: added[name] for name in names & added.keys()})
+    return Entry([batch], {}, {name: rows[name] for name in sorted(names) if len(rows[name])})
+
+
+def dated_ahead(record: Record) -> list[tuple[Batch, np.datetime64]]:
+    """The batches that count from after their own day, because the home had later ones already, with that day."""
+    days = np.array(["NaT", *(batch.day for batch in record.batches)], "M8[D]")
+    rows = np.concatenate(
+        [NO_ROWS, *(rows[rows["seen"] > days[rows["ruling"]]] for rows in record.rows.values())]
+    )
+    counts_from = dict(zip(rows["ruling"].tolist(), rows["seen"], strict=True))
+    return [(batch, counts_from[batch.group]) for batch in record.batches if batch.group in counts_from]
+
+
+def late_rulings(record: Record, series: str) -> set[int]:
+    """Those by which most of the series' history came, too late for the calendar to date it."""
+    rows = record.standing(series)
+    return set(rows["ruling"][rows["reason"] == LATE].tolist())

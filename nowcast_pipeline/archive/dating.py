@@ -1,0 +1,113 @@
+"""From which day a value counts as known."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from typing import NamedTuple
+
+import numpy as np
+
+from nowcast_pipeline.archive.batches import Batch, Kind
+from nowcast_pipeline.archive.publications import Publications
+from nowcast_pipeline.archive.record import UNDATED, Record
+from nowcast_pipeline.config.catalogue import Catalogue
+from nowcast_pipeline.dates.cells import Cell
+
+NEVER = np.datetime64("0001-01-01")
+
+
+def known_from(
+    kind: Kind,
+    *,
+    seen: np.datetime64,
+    due: np.ndarray,
+    is_history: np.ndarray,
+    is_downloaded: bool,
+    fixed_through: np.datetime64,
+) -> np.ndarray:
+    """The day for each value that an arrival changes in one series, or UNDATED where the calendar is to date it.
+
+    `seen` is the day of arrival, or of the vintage in a revision log, and `due` are the calendar's days. `is_history`
+    marks the periods from before the series' true vintages: all of them in a first download or a first vintage.
+    """
+    if kind == "typed":
+        by_calendar = np.zeros(len(due), bool)
+    elif kind == "file":
+        by_calendar = np.full(len(due), not is_downloaded)
+    else:
+        by_calendar = is_history
+    return unless_fixed(np.where(by_calendar, UNDATED, seen), due, seen, fixed_through)
+
+
+def unless_fixed(
+    days: np.ndarray, due: np.ndarray, seen: np.datetime64, fixed_through: np.datetime64
+) -> np.ndarray:
+    """The days, unless one is fixed. Then all become `seen`: no day may see new periods beside outdated levels."""
+    would_be = np.where(np.isnat(days), np.minimum(due, seen), days)
+    return np.full(len(days), seen) if (would_be <= fixed_through).any() else days
+
+
+class Attempt(NamedTuple):
+    """One try at downloading, whether or not it brought anything new. `cut_short` left series untried."""
+
+    arrived: datetime
+    source: str
+    failures: dict[str, str]
+    cut_short: bool
+
+
+def first_asked(attempts: Iterable[tuple[date, Attempt]]) -> dict[str, date]:
+    """For each series, the first day on which a download tried all series and failed on this one."""
+    asked = [(day, name) for day, attempt in attempts if not attempt.cut_short for name in attempt.failures]
+    return {name: day for day, name in sorted(asked, reverse=True)}
+
+
+@dataclass(frozen=True)
+class Circumstances:
+    """All that judging and dating need to know of a home, besides its record."""
+
+    catalogue: Catalogue
+    target: str
+    publications: Publications
+    first_failed: dict[str, date]
+
+
+class FixedDays:
+    """The days that a batch may not change, because nowcasts were made on them."""
+
+    def __init__(self, record: Record, batch: Batch, circumstances: Circumstances) -> None:
+        self._record, self._batch, self._circumstances = record, batch, circumstances
+        self._publication = circumstances.publications.last_before(batch.group, date.fromisoformat(batch.day))
+        earlier = [other.day for other in record.dating_batches if other.number < batch.group]
+        published = [str(self._publication.as_of)] if self._publication else []
+        # Whatever the clock says, nothing arrives before what the home has already.
+        self.day = np.datetime64(max([batch.day, *earlier, *published]))
+        self._cut_off = Cell.on_or_before(date.fromisoformat(str(self.day)) - timedelta(1)).as_of
+
+    def may_rewrite(self, series: str, batch: Batch, *, has_values: bool) -> bool:
+        """Whether a command said so: `import --replace`, `backdate`, or `set-aside` of all that the series had."""
+        record = self._record
+        stands_in = not has_values and any(
+            (other.number, series) in record.set_aside for other in self._earlier(series)
+        )
+        return batch.rewrites_past or stands_in or (self._batch.group, series) in record.backdated
+
+    def published(self, series: str) -> np.datetime64:
+        """A series that the catalogue did not have then was lacking from nothing."""
+        last = self._publication
+        return np.datetime64(last.as_of) if last and series in last.series else NEVER
+
+    def through(self, series: str) -> np.datetime64:
+        """The last publication's day, or the last cut-off if the series was being downloaded by then."""
+        asked = [self._circumstances.first_failed.get(series, date.max)]
+        asked += [
+            date.fromisoformat(other.day)
+            for other in self._earlier(series)
+            if other.is_download and (other.number, series) not in self._record.set_aside
+        ]
+        # Without the target's history there were no nowcasts.
+        was_real_time = series != self._circumstances.target and min(asked) <= self._cut_off
+        return max(self.published(series), np.datetime64(self._cut_off) if was_real_time else NEVER)
+
+    def _earlier(self, series: str) -> list[Batch]:
+        return [other for other in self._record.by_series.get(series, []) if other.number < self._batch.group]

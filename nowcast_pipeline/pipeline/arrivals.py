@@ -1,0 +1,113 @@
+"""Putting readings into a study's archive, and saying what the gate made of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import combinations
+
+import numpy as np
+
+from nowcast_pipeline.archive.batches import Arrival
+from nowcast_pipeline.archive.intake import entry_for
+from nowcast_pipeline.archive.record import Entry, Record
+from nowcast_pipeline.archive.statements import in_order
+from nowcast_pipeline.errors import InputError, Say, StoreError, one_line
+from nowcast_pipeline.evaluation.data_checks import held_findings
+from nowcast_pipeline.evaluation.findings import MOST_NAMES
+from nowcast_pipeline.pipeline.findings import clock_findings, messages
+from nowcast_pipeline.pipeline.study import Study
+from nowcast_pipeline.store.tables import make_rows, write_parquet
+from nowcast_pipeline.store.views import update_database
+
+
+def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None) -> Entry:
+    """Judge and store what came together, all or nothing."""
+    notes: list[str] = []
+
+    def judged(record: Record) -> Entry:
+        for arrival in arrivals:
+            study.archive.require_kind(arrival.batch.source)
+        entry = entry_for(record, arrivals, study.circumstances())
+        notes.extend(_disagreements(record, entry))
+        return entry
+
+    entry = study.archive.add(judged)
+    for note in notes:
+        say(note)
+    return entry
+
+
+def _disagreements(record: Record, entry: Entry) -> Iterator[str]:
+    """Says which of two files counts where they differ. If they cover the same periods, nobody can tell."""
+    files = [batch for batch in entry.batches if batch.kind == "file"]
+    record = record.plus(entry) if files[1:] else record
+    for one, other in combinations(files, 2):
+        differing: dict[tuple[str, str], list[str]] = {}
+        for name in sorted(one.digests.keys() & other.digests.keys()):
+            loser, winner = in_order(record, [one, other], name)
+            old, new = record.sent_by(loser, name), record.sent_by(winner, name)
+            shared, in_old, in_new = np.intersect1d(old["period"], new["period"], return_indices=True)
+            if len(periods := shared[old["value"][in_old] != new["value"][in_new]]):
+                if len(old) == len(new) and old["period"][-1] == new["period"][-1]:
+                    first, second = sorted([one.origin, other.origin])
+                    raise InputError(
+                        f"{first} and {second} differ in {name} for {periods[0]}, and neither is the newer. "
+                        "Import the one that is right, or one after the other"
+                    )
+                differing.setdefault((loser.origin, winner.origin), []).append(name)
+        for (lost, won), names in differing.items():
+            listed = ", ".join(names) if len(names) <= MOST_NAMES else f"{len(names)} series"
+            yield f"{lost} and {won} differ in {listed}: there {won} counts. Import {lost} alone to prefer it."
+
+
+@contextmanager
+def once_stored(say: Say) -> Iterator[None]:
+    """For what follows a change to the archive. The change stands, so a full disk must not report it as failed."""
+    try:
+        yield
+    except (StoreError, OSError) as error:
+        say(
+            f"It is in the archive, but the tables were not updated, which the next command does: {one_line(error)}"
+        )
+
+
+def reopened(study: Study, say: Say) -> Study:
+    """The study on the archive as it now stands, with the views of the archive up to date."""
+    study = Study(study.home, study.choices)
+    study.history  # noqa: B018  (an archive that cannot be read is an error)
+    with once_stored(say), study.home.writing():
+        store_history(study)
+        update_database(study.home)
+    return study
+
+
+def announce(study: Study, batches_before: int, say: Say) -> Study:
+    """Reopen the study, and say what became of the batches that are new."""
+    study = reopened(study, say)
+    held = [found for found in held_findings(study.history) if found.facts["batch"] > batches_before]
+    # Nothing goes on without the target, and `require_target_not_held` says so.
+    held = [found for found in held if not (found.series == study.settings.target and target_is_held(study))]
+    for message in messages(study, [*held, *clock_findings(study)]):
+        say(f"{message.title}: {message.text}")
+    if rebased := [
+        name for name, series in study.history.series.items() if series.was_rebased_after(batches_before)
+    ]:
+        say(f"On a new base, so taken whole with nothing kept of the old one: {', '.join(rebased)}.")
+    return study
+
+
+def target_is_held(study: Study) -> bool:
+    """All of it."""
+    target = study.history.series.get(study.settings.target)
+    return bool(target and len(target.held) and not len(target.current))
+
+
+def store_history(study: Study) -> None:
+    found, held = list(held_findings(study.history)), study.history.held
+    reasons = {
+        (finding.series, finding.facts["reason"], finding.facts["batch"]): message.seen
+        for finding, message in zip(found, messages(study, found), strict=True)
+    }
+    held["reason"] = [reasons[key] for key in zip(held["series"], held["kind"], held["batch"], strict=True)]
+    tables = {"observations": study.history.observations, "held": held, "outturns": study.history.outturns}
+    for table, rows in tables.items():
+        write_parquet(study.home.table_folder(table, None) / "all.parquet", make_rows(table, rows))
