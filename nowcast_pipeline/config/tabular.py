@@ -88,7 +88,8 @@ def _text_sheet(file: str, text: str) -> Sheet:
     lines = array("i")  # a quoted cell may span several
 
     def rows() -> Iterator[Sequence[str]]:
-        reader = csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True, strict=True)
+        escaped = io.StringIO(_inner_quotes_doubled(text, delimiter), None)
+        reader = csv.reader(escaped, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for row in reader:
                 lines.append(reader.line_num)
@@ -97,6 +98,21 @@ def _text_sheet(file: str, text: str) -> Sheet:
             raise InputError(f"{file}, line {reader.line_num}: check the quotes ({error})") from None
 
     return Sheet(rows(), lambda row, column: f"{file}, line {lines[row]}, column {column + 1}", "", delimiter)
+
+
+def _inner_quotes_doubled(text: str, delimiter: str) -> str:
+    """Agencies leave quotes inside a quoted cell single, as in a footnote with a link: `"See <a href="x">"`."""
+    mark = re.escape(delimiter)
+    end = rf" *(?:{mark}(?! [^\W\d])|[\r\n]|\Z)"  # a comma before a space and a word is part of a sentence
+    inner = rf'(?<!{mark})"(?!{end})'
+    # Valid cells are passed over whole, so that no quote inside one is taken for the start of another.
+    valid = rf'"(?:[^"]++|"")*+"(?={mark}|[\r\n]|\Z)'
+    cell = rf'(?<![^{mark}\r\n])(?:(?: *{valid}[{mark}\r\n]*)++| *"((?:[^"\r\n]|{inner})*+)"(?={end}) *)'
+
+    def escaped(match: re.Match[str]) -> str:
+        return match[0] if match[1] is None else '"' + re.sub('""?', '""', match[1]) + '"'
+
+    return re.sub(cell, escaped, text) if '"' in text else text
 
 
 def _workbook_sheets(file: str, content: bytes) -> list[Sheet]:
@@ -131,7 +147,9 @@ def _worksheet(file: str, sheet: Any) -> Sheet:
         cells += len(row) + 1
         if cells > MAX_FILE_BYTES // 4:
             raise InputError(f"{where}: too many cells. Delete unused rows and columns")
-        rows.append([_shown(cell) for cell in row])
+        # Cells that are only styled can reach to the sheet's last column.
+        width = max((at + 1 for at, cell in enumerate(row) if cell.value is not None), default=0)
+        rows.append([_shown(cell) for cell in row[:width]])
     return Sheet(rows, lambda row, column: f"{where}, cell {letter(column + 1)}{row + 1}", sheet.title)
 
 

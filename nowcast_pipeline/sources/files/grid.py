@@ -16,9 +16,10 @@ from nowcast_pipeline.config.limits import MAX_FILE_BYTES
 from nowcast_pipeline.config.tabular import Sheet, cell_text, clean, read_content, read_sheets
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.numbers import Numbers, parse_numbers
-from nowcast_pipeline.sources.files.periods import parse_periods
+from nowcast_pipeline.sources.files.periods import carry_years, is_part_of_year, parse_periods
 
 MAX_CELLS = MAX_FILE_BYTES // 4
+WINDOW = 100  # the first period lies within this many rows, and as many columns unless it is among the last
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ class Grid:
     def rewritten(self, where: Any, change: Callable[[str], str]) -> "Grid":
         """A copy in which the texts of `cells[where]` are changed."""
         distinct, picks = np.unique(self.cells[where], return_inverse=True)
-        texts, cells = [*self.texts, *map(change, self.words(distinct))], self.cells.copy()
+        return self.with_texts(where, list(map(change, self.words(distinct))), picks)
+
+    def with_texts(self, where: Any, new: list[str], picks: np.ndarray) -> "Grid":
+        """A copy in which `cells[where]` hold `new[picks]`."""
+        texts, cells = [*self.texts, *new], self.cells.copy()
         cells[where] = len(self.texts) + picks
         cells, texts = _recoded(cells, texts)
         return replace(self, cells=cells, texts=texts, numbers=parse_numbers(texts))
@@ -72,9 +77,9 @@ def read_grids(path: Path) -> list[Grid]:
     import pyarrow.parquet as pq
 
     try:
-        parquet = pq.ParquetFile(io.BytesIO(content))
-        _check_size(path.name, parquet.metadata.num_rows * parquet.metadata.num_columns)
-        return [frame_grid(path.name, parquet.read().to_pandas())]
+        metadata = pq.read_metadata(io.BytesIO(content))
+        _check_size(path.name, metadata.num_rows * metadata.num_columns)
+        return [frame_grid(path.name, pd.read_parquet(io.BytesIO(content)))]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path.name} is not a readable Parquet table: {error}") from None
 
@@ -100,18 +105,34 @@ def _texts(values: pd.Index | pd.Series) -> list[str]:
 
 def _sheet_grid(file: str, sheet: Sheet) -> Grid:
     vocabulary: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
-    rows, codes, widths, widest = iter(sheet), array("i"), array("i"), 0
-    while batch := list(islice(rows, 256)):
-        widths.extend(map(len, batch))
-        widest = max(widest, *widths[-len(batch) :])
-        _check_size(file, len(widths) * max(widest, 1))
-        codes.extend(map(vocabulary.__getitem__, chain.from_iterable(batch)))
+    filled_rows = ((number, row) for number, row in enumerate(sheet) if any(row))
+    codes, row_numbers, widths, widest = array("i"), array("i"), array("i"), 0
+    while batch := list(islice(filled_rows, 256)):
+        numbers, rows = zip(*batch, strict=True)
+        row_numbers.extend(numbers)
+        widths.extend(map(len, rows))
+        widest = max(widest, *map(len, rows))
+        _check_size(file, len(widths) * widest)
+        codes.extend(map(vocabulary.__getitem__, chain.from_iterable(rows)))
     padded = np.zeros((len(widths), widest), np.int32)
     padded[np.arange(widest) < np.asarray(widths)[:, None]] = codes
     cells, texts = _recoded(padded, list(map(clean, vocabulary)))
     kept, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
-    cells = cells[kept][:, columns]
-    return Grid(cells, texts, parse_numbers(texts), kept, columns, sheet.place, sheet.name, sheet.delimiter)
+    cells, kept = cells[kept][:, columns], np.asarray(row_numbers)[kept]
+    grid = Grid(cells, texts, parse_numbers(texts), kept, columns, sheet.place, sheet.name, sheet.delimiter)
+    return _with_years(_with_years(grid).transposed()).transposed()
+
+
+def _with_years(grid: Grid) -> Grid:
+    """Writes out the year in columns that give it only where it changes."""
+    corner = grid.cells[:WINDOW, :WINDOW]
+    lacks_year = [code for code in np.unique(corner) if is_part_of_year(grid.texts[code])]
+    for column in np.flatnonzero(np.isin(corner, lacks_year).any(axis=0)):
+        rows = np.flatnonzero(grid.cells[:, column])
+        texts = grid.words(grid.cells[rows, column])
+        if (completed := carry_years(texts)) != texts:
+            grid = grid.with_texts(np.s_[rows, column], completed, np.arange(len(rows)))
+    return grid
 
 
 def _recoded(cells: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:

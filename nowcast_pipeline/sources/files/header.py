@@ -9,10 +9,9 @@ from functools import cache, cached_property, lru_cache
 import numpy as np
 
 from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.sources.files.grid import Grid
+from nowcast_pipeline.sources.files.grid import WINDOW, Grid
 from nowcast_pipeline.sources.files.periods import Span, looks_like_period
 
-WINDOW = 100  # the first period lies within this many rows, and as many columns unless it is among the last
 _MISWRITTEN = re.compile(r"(19|20)\d\d(?!=)|[\d.,/eE+-]{5,}$")
 
 

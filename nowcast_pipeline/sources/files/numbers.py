@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MISSING = r"(?i)^([-–—－…*x:]|\.{1,3}|#?n/?a|n\.a\.|nan|nat|null|none|<na>)?$"
+_MISSING = r"(?i)^([-–—－…x:]|\*+|\.{1,3}|#?n/?a|n\.a\.|nan|nat|null|none|<na>)?$"
 _ASCII = str.maketrans("０１２３４５６７８９．，－＋−–’", "0123456789.,-+--'")
 
 

@@ -45,6 +45,11 @@ _SPELLINGS = (
 )
 # 2020.1/4 is a quarter and 2020.1/2 a half-year, whereas 2020/1/4 is a day.
 _FRACTION = rf"{_YEAR}(?:[.년] ?| |-)?(?:(?P<quarter>[1-4])/4|(?P<half>[12])/2) ?(?:분기|반기)?"
+_MONTH = rf"\d\d? ?월?|(?:{'|'.join(_MONTH_NAMES)})[a-z]*\.?"
+_MONTHS = rf"(?P<first>{_MONTH}) ?(?:[-~–〜]|to) ?(?P<last>{_MONTH})\.?"
+# 2019/ 1- 3. is a quarter, whereas 2019-1-3 is a day.
+_RANGES = (rf"{_YEAR}(?: ?[/.년] ?| |-(?=[a-z])){_MONTHS}", rf"(?=[a-z]|.*\d[ /]\d{{4}}){_MONTHS}[ /]{_YEAR}")
+_PART_OF_YEAR = rf"{_MONTHS}|{_NAME}|\d\d? ?월|q[1-4]|[1-4] ?(?:q|분기|/4)"
 _YEAR_LAST = re.compile(rf"(\d\d?)[-/](\d\d?)[-/]{_YEAR}")
 _DECIMAL = re.compile(rf"{_YEAR}[.,:](\d\d?)")
 _CLOCK = re.compile(r"[t ]\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m| kst)? ?(?P<zone>z|utc|[-+]\d\d:?\d\d)?$")
@@ -58,7 +63,7 @@ def looks_like_period(text: str) -> bool:
 
 def parse_periods(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first days, spans and faults of one date axis. A cell with two readings is settled by the others."""
-    spelled = [_MARKS.sub("", unicodedata.normalize("NFKC", text).lower()) for text in texts]
+    spelled = list(map(_plain, texts))
     bare = [_CLOCK.sub("", text) for text in spelled]
     slashed = [(int(match[1]), int(match[2])) for text in bare if (match := _YEAR_LAST.fullmatch(text))]
     day_first = any(first > 12 for first, _ in slashed)
@@ -76,6 +81,8 @@ def parse_periods(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndar
             return _period({"year": match["year"], "month": month, "day": day})
         if match := _DECIMAL.fullmatch(text):
             return _decimal_month(match[1], match[2], decimals, endings)
+        if match := re.fullmatch(_RANGES[0], text) or re.fullmatch(_RANGES[1], text):
+            return _quarter_of_months(match["year"], match["first"], match["last"])
         for spelling in (_FRACTION, *_SPELLINGS):
             if match := re.fullmatch(spelling, text):
                 return _checked_zone(_period(match.groupdict()), stamp)
@@ -85,10 +92,45 @@ def parse_periods(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndar
     return periods[:, 0].astype("M8[D]"), periods[:, 1].astype(np.int8), periods[:, 2]
 
 
+def is_part_of_year(text: str) -> bool:
+    """Whether a cell names a month or quarter without its year, as `Q2`, `Feb` and `4- 6.` do."""
+    return bool(re.fullmatch(_PART_OF_YEAR, _plain(text)))
+
+
+def carry_years(texts: list[str]) -> list[str]:
+    """`2019 Q1, Q2` as `2019 Q1, 2019 Q2`. A period gets a year only if it directly follows the one before."""
+    completed, year, previous = [], "", np.datetime64("NaT", "M")
+    for text in texts:
+        dated = re.fullmatch(rf"({_YEAR} ?[-/.:년]? ?)(.+)", _plain(text))
+        if dated and is_part_of_year(dated[3]):
+            year, previous = dated[1], parse_periods([text])[0][0].astype("M8[M]")
+        elif is_part_of_year(text):
+            (start,), (span,), _ = parse_periods([year + text])
+            if start.astype("M8[M]") in (previous, previous + (3 if span == Span.QUARTER else 1)):
+                text, previous = year + text, start.astype("M8[M]")
+        completed.append(text)
+    return completed
+
+
 def known_by(starts: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """A vintage named by a quarter is known from its middle, and one named by a month from its last day."""
     next_month = (starts.astype("M8[M]") + 1).astype("M8[D]")
     return np.select([spans == Span.MONTH, spans == Span.QUARTER], [next_month - 1, next_month + 14], starts)
+
+
+def _plain(text: str) -> str:
+    """In lower case, without marks such as `p)`, and with Korean for the Japanese year and month."""
+    return _MARKS.sub("", unicodedata.normalize("NFKC", text).lower().replace("年", "년").replace("月", "월"))
+
+
+def _quarter_of_months(year: str, first: str, last: str) -> Period:
+    start, end = (
+        int(month.strip(" 월")) if month[0].isdigit() else _MONTH_NAMES.index(month[:3]) + 1
+        for month in (first, last)
+    )
+    if start not in (1, 4, 7, 10) or end != start + 2:
+        return (None, Span.NONE, "is a range of months that is no calendar quarter")
+    return date(int(year), start, 1), Span.QUARTER, ""
 
 
 def _decimal_month(year: str, ending: str, decimals: set[tuple[str, str]], endings: set[str]) -> Period:
