@@ -298,7 +298,7 @@ def test_a_real_time_table_gives_back_each_of_its_vintages(tmp_path, seed):
         ),
         (
             "date,GDP20Q1,GDP20Q2\n2019Q3,0.4,0.4\n2019Q4,1.2,high\n",
-            "line 3, column 3 (GDP20Q2): 'high' is not",
+            "line 3, column 3 (GDP): 'high' is not",
         ),
         ("date,release_date,GDP\n2019Q3,43762,0.4\n", "'43762' is not a date"),
         (",2020Q1,2020Q2\n2019Q3,0.4,0.4\n2019Q4,1.2,1.3\n", "both across and down"),

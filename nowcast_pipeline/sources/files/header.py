@@ -22,11 +22,15 @@ class Role(Enum):
         r"(ref|reference|obs|observation|target)?(dates?|time|period|month|quarter)\d?"
         "|timeperiod.*|periodstartdate|datetime|yearmonth|prdde|sasdate"
     )
-    KOREAN_DATE = "(수록)?시점|날짜|일자|기간|[년연]월|기준(일|일자|[년연]월|분기)"
+    LOCAL_DATE = (
+        "(수록)?시점|날짜|일자|기간|[년연]월|기준(일|일자|[년연]월|분기)"
+        "|datum|zeit(raum)?|quartal|p[eé]riode|per[ií]odo|fecha|trimestre"
+    )
     VALUE = "values?|datavalue|obsvalue|dt|값|자료값|수치값?|데이터값?"
     RELEASE = (
-        "(vintage|released?|published|asof)(on|at|date|day|period|month|quarter)?|knownfrom|edition"
-        "|(pub|publication|announcement|rev|revision)date|realtime(start(date)?|period)|(발표|공표)일자?"
+        "(vintage|released?|published|asof)(on|at|date|day|period|month|quarter)?|knownfrom|edi(tion)?"
+        "|(pub|publication|announcement|rev|revision|(eco|first)?release)(date|dt)|dateof(release|publication)"
+        "|realtime(start(date)?|period)|(발표|공표)일자?|ver(ö|oe)ffentlich(t|ung(sdatum)?)"
     )
     VALID_FROM = "validfrom"
     VALID_TO = "validto|realtimeend(date)?"
@@ -43,12 +47,15 @@ class Role(Enum):
         r"가중치|wgt|weight|unnamed\d+|비고|주석|코드\(.*\)|\[[a-z0-9]+\].+"
         "|(obs|conf|observation)?(status|flags?)(codes)?|provisional|(foot)?notes?|comments?|remarks?"
         "|(last)?(updated?|downloaded|retrieved)(on|at)?"
+        "|next(release|update|publication)(date)?|importantnotes|preunit|sourcedatasetid"
+        "|series(start|end)|(start|end)date|(first|last)obs(ervation)?|noobs|collectionmonth"
     )
     ITEM = ".*"
 
 
-DATES = (Role.DATE, Role.KOREAN_DATE)
+DATES = (Role.DATE, Role.LOCAL_DATE)
 VALIDITY = (Role.RELEASE, Role.VALID_FROM, Role.VALID_TO)
+NAMELESS = (Role.UNIT, Role.IGNORED, Role.CYCLE, Role.RELEASE)
 
 
 @lru_cache(maxsize=4096)
@@ -69,6 +76,12 @@ class Header:
     @cached_property
     def texts(self) -> list[str]:
         return self.grid.words(self.grid.cells[self.row])
+
+    @cached_property
+    def is_dated(self) -> bool:
+        """Whether the headings after the periods' own are dates, as those of vintages are."""
+        entries = [text for text in self.texts[self.dates + 1 :] if text]
+        return 2 * sum(map(looks_like_period, entries)) > len(entries)
 
     def columns(self, *roles: Role) -> list[int]:
         return [column for column, text in enumerate(self.texts) if text and role_of(text) in roles]
@@ -108,7 +121,7 @@ def find_header(grid: Grid) -> Header | None:
     cells = grid.cells[:WINDOW, columns]
     periods = np.vectorize(cache(lambda code: looks_like_period(grid.texts[code])), [bool])(cells)
     numbers = grid.numbers.is_number[cells]
-    named = []
+    named, described = [], None
     for row, at in np.argwhere((cells != 0) & ~numbers & ~periods).tolist():
         role, below = role_of(grid.texts[cells[row, at]]), cells[row + 1 :, at]
         if role not in (*DATES, Role.RELEASE):
@@ -116,17 +129,41 @@ def find_header(grid: Grid) -> Header | None:
         dated = max(periods[row + 1 :, at].sum(), sum(text[:1].isdigit() for text in grid.words(below)))
         beside, under = set(map(role_of, grid.words(cells[row]))), periods[row + 1 :, at]
         if role is Role.RELEASE and under.any() and beside.isdisjoint(DATES) and periods[row].argmax() > at:
-            return Header(grid.transposed(), columns[periods[row].argmax()] - 1, row, True)  # a row a vintage
+            if _heads_vintages(grid, row, columns[at]):
+                return Header(grid.transposed(), columns[periods[row].argmax()] - 1, row, True)
+            described = Header(grid, first_period(grid, columns[at], row + 1) - 1, columns[at])
         is_dated = 2 * dated >= np.count_nonzero(below) > 0 or Role.VALUE in beside
-        if role in DATES and is_dated and (not periods[row].any() or (under.all() and under.any())):
+        # With periods beside it too, it heads its column only if every row of numbers has a period.
+        heads_column = under.any() and under[numbers[row + 1 :].any(axis=1)].all()
+        if role in DATES and is_dated and (not periods[row].any() or heads_column):
             named.append((under.sum(), row, len(set(below)), -columns[at]))
     if named:
         return Header(grid, max(named)[1], -max(named)[3])
+    return described or _by_periods(grid, columns, periods, numbers)
+
+
+def _heads_vintages(grid: Grid, row: int, column: int) -> bool:
+    """Whether a heading such as `Release date` means the dates under it, and not those beside it.
+
+    The first release comes after the first period.
+    """
+    beside, under = grid.transposed().periods(column + 1, row)[0], grid.periods(row + 1, column)[0]
+    beside, under = beside[~np.isnat(beside)], under[~np.isnat(under)]
+    return len(beside) > 0 and (not len(under) or beside.min() <= under.min())
+
+
+def _by_periods(grid: Grid, columns: list[int], periods: np.ndarray, numbers: np.ndarray) -> Header | None:
+    """By the row or column that has the most periods and the fewest other numbers."""
+    cells = grid.cells[:WINDOW, columns]
     scores = periods - 2 * (numbers & ~periods)
     by_row, by_column = scores.sum(axis=1), scores.sum(axis=0)
     for at in np.flatnonzero(by_column > 0).tolist():
-        if any(role_of(text) in VALIDITY for text in grid.words(cells[:, at])):
+        first = periods[:, at].argmax()
+        headings = [text for text in grid.words(cells[:first, at]) if text]
+        if headings and role_of(headings[-1]) in VALIDITY:
             by_row, by_column[at] = by_row - periods[:, at], 1  # the last resort, which a reader then refuses
+        elif at == 0 and cells[:first, :2].all(axis=1).sum() > 1:
+            by_row[:first] = 0  # rows such as `Title` and `Series start` describe the columns under them
     if max(by_row.max(), by_column.max()) <= 0:
         return None
     is_across = bool(by_row.max() >= by_column.max())

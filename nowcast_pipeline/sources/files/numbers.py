@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-_MISSING = r"(?i)^([-–—－…x:]|\*+|\.{1,3}|#?n/?a|n\.a\.|nan|nat|null|none|<na>)?$"
+MISSING = r"(?i)^([-–—－…x:]|\*+|\.{1,3}|#?n/?a|n\.a\.|nan|nat|null|none|<na>)?$"
 _ASCII = str.maketrans("０１２３４５６７８９．，－＋−–’", "0123456789.,-+--'")
 
 
@@ -23,7 +23,7 @@ def parse_numbers(texts: list[str]) -> Numbers:
     strings = pa.array([text if text.isascii() else text.translate(_ASCII) for text in texts], pa.string())
     strings = pc.replace_substring_regex(strings, r" ?\(?[pPeErR]\)$", "")  # provisional, estimated, revised
     point, comma = _floats(strings, decimal=".", group=","), _floats(strings, decimal=",", group=".")
-    is_missing = np.array(pc.match_substring_regex(strings, _MISSING))
+    is_missing = np.array(pc.match_substring_regex(strings, MISSING))
     return Numbers(point, comma, ~(np.isnan(point) & np.isnan(comma)), is_missing)
 
 

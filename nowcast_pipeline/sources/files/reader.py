@@ -50,7 +50,7 @@ def _reading(path: Path, grids: list[Grid], catalogue: Catalogue, labels: Mappin
     other_frequency: dict[str, list[str]] = {}
     for found in read_series(path, grids):
         if (match := matcher.match(found)) is None:
-            unmapped.append(found.label)
+            unmapped += [found.label] if len(found.cells) else []
             continue
         if found.fault:
             raise InputError(found.fault)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ import pandas as pd
 from nowcast_pipeline.config.limits import MAX_SERIES
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.grid import Grid
-from nowcast_pipeline.sources.files.header import Role
+from nowcast_pipeline.sources.files.header import NAMELESS, Role
 from nowcast_pipeline.sources.files.numbers import read_values
 from nowcast_pipeline.sources.files.periods import Span, known_by
 
@@ -38,6 +38,10 @@ class Table:
     label: Callable[[list[Part], list[Part]], list[Part]] = list.__add__  # from the keys and the headings
     valid_from: int | None = None  # the columns of a revision log
     valid_to: int | None = None
+    vintages: dict[int, np.datetime64] = field(default_factory=dict)  # or the day of each value column
+    named_vintages: bool = False  # by month or quarter, as lists of changes are not
+    editions: bool = False  # the heading says that each vintage is the whole series
+    withdrawals: np.ndarray = field(default_factory=lambda: np.array([], int))  # rows that only end a value
 
 
 @dataclass
@@ -77,6 +81,8 @@ def extract(table: Table, about: list[Part]) -> list[Found]:
         row, column = cells[at[0]][["row", "column"]]
         shared = list(zip(table.keys.values(), grid.words(keys[row - table.body]), strict=True))
         parts = table.label(shared, table.values[column])
+        if table.vintages and not any(text for role, text in parts if role not in NAMELESS):
+            parts = [*parts, (Role.ITEM, "value")]
         series = _series(parts, dict(about), titles, grid, cells[at][~np.isnan(cells["value"][at])])
         if not series.label and len(series.cells):
             cause = "this value has no series name. Add one or, if a comma splits a number, put it in quotes"
@@ -119,6 +125,10 @@ def _fill(table: Table, cells: np.ndarray, owner: np.ndarray, korean: bool) -> d
     cells["value"], causes = read_values(grid.numbers, codes, owner, grid.delimiter, korean)
     note(causes, cells["column"])
     cells["valid_from"] = cells["valid_to"] = "NaT"
+    if table.vintages:
+        days = np.full(grid.cells.shape[1], "NaT", "M8[D]")
+        days[list(table.vintages)] = list(table.vintages.values())
+        cells["valid_from"] = days[cells["column"]]
     for name, column in (("valid_from", table.valid_from), ("valid_to", table.valid_to)):
         if column is not None:
             starts, spans, causes = grid.periods(table.body, column, rows)

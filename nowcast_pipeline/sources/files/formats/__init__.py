@@ -1,17 +1,23 @@
 """A reader for each known format. Each recognises its own headings, and returns None for any others."""
 
+import re
 from collections import Counter
 from pathlib import Path
 
 from nowcast_pipeline.config.limits import MAX_SERIES
+from nowcast_pipeline.config.tabular import clean
 from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.sources.files.formats import agencies, revisions, tables
+from nowcast_pipeline.sources.files.formats import agencies, deletions, revisions, tables
 from nowcast_pipeline.sources.files.grid import Grid
 from nowcast_pipeline.sources.files.header import Header, Role, find_header, role_of
 from nowcast_pipeline.sources.files.table import HANGUL, TOO_MANY, Found, Part, extract
 
 READERS = [agencies.read_sdmx, agencies.read_eurostat_tsv, revisions.read_long_log, agencies.read_fred_md]
 READERS += [agencies.read_korean_api, tables.read_tidy, tables.read_wide]
+# Names of sheets that say nothing of the series on them.
+_ANY_SHEET = re.compile(
+    r"(?i)(|sheet|table|tabelle|feuil|hoja|foglio|blad|data|values?|vintages?|monthly|quarterly|obs\W.*|시트|데이터) ?\d*"
+)
 
 
 def read_series(path: Path, grids: list[Grid]) -> list[Found]:
@@ -36,8 +42,11 @@ def read_series(path: Path, grids: list[Grid]) -> list[Found]:
         raise InputError(next(faults, f"{path.name} has no numbers under dates like 2020-03. {advice}"))
     seen: Counter[str] = Counter()
     for series in found:
+        sheet = clean(series.grid.sheet)
+        if series.label.lower() == "value" and not _ANY_SHEET.fullmatch(sheet):
+            series.label, series.items = sheet, (sheet,)
         # The map for one log that names no series must not catch the next such file.
-        if series.label == "value" and any(series.cells["valid_from"].tolist()):
+        elif series.label == "value" and any(series.cells["valid_from"].tolist()):
             series.label = f"{path.stem} / value"
         seen[series.label] += 1
         series.label += f" #{seen[series.label]}" if seen[series.label] > 1 else ""
@@ -45,13 +54,13 @@ def read_series(path: Path, grids: list[Grid]) -> list[Found]:
 
 
 def _read(header: Header, about: list[Part]) -> list[Found]:
+    deleting = deletions.take_actions(header)
     table = next(filter(None, (read(header) for read in READERS)))
+    if len(deleting):
+        table = deletions.with_deletions(header, table, deleting)
     found = extract(table, about)
-    if table.valid_from is None:
-        return revisions.join_vintage_columns(header, found) if any(table.values.values()) else found
-    for series in found if table.valid_to is None else ():
-        series.cells = revisions.closed(series.cells)
-    return found
+    is_open_log = table.vintages or (table.valid_from is not None and table.valid_to is None)
+    return revisions.as_logs(table, found) if is_open_log else found
 
 
 def _kosis_metadata(grid: Grid) -> dict[str, str]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from nowcast_pipeline.sources.files.formats.revisions import dated_by
 from nowcast_pipeline.sources.files.formats.tables import read_tidy, read_wide
 from nowcast_pipeline.sources.files.header import Header, Role, role_of
 from nowcast_pipeline.sources.files.table import Part, Table
@@ -29,11 +30,14 @@ def read_sdmx(header: Header) -> Table | None:
         others = [at for at in others if codes[at] in (ids[at], ids[at].lower())]
     whole_key = [at for at in others if ids[at] in ("KEY", "SERIES_KEY", "SERIES_CODE")][:1]
     dimensions = whole_key or [at for at in others if at < dates] or others
-    editions = [at for at in dimensions if role_of(codes[at]) is Role.RELEASE]
+    # After the period, a day of publication is an attribute of the download, but an edition is none.
+    editions = [at for at in others if ids[at] in ("EDITION", "VINTAGE", "REVDATE") and at not in dimensions]
+    editions += [at for at in dimensions if role_of(codes[at]) is Role.RELEASE]
     editions += header.columns(Role.VALID_FROM)
     keys = {at: Role.ITEM for at in dimensions if at not in editions}
     grid = header.grid.rewritten(np.s_[:, [dates, *editions]], lambda text: text.partition(": ")[0])
-    return Table(grid, header.row + 1, dates, {ids.index("OBS_VALUE"): []}, keys, [], _key, *editions[:1])
+    table = Table(grid, header.row + 1, dates, {ids.index("OBS_VALUE"): []}, keys, [], _key)
+    return dated_by(header, table, [at for at in editions if grid.cells[table.body :, at].any()])
 
 
 def _key(dimensions: list[Part], _: list[Part]) -> list[Part]:

@@ -8,11 +8,8 @@ import numpy as np
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.formats.tables import read_tidy, read_wide
 from nowcast_pipeline.sources.files.header import DATES, Header, Role, role_of
-from nowcast_pipeline.sources.files.periods import Span, known_by, looks_like_period, parse_periods
+from nowcast_pipeline.sources.files.periods import Span, looks_like_period
 from nowcast_pipeline.sources.files.table import Found, Table
-
-# The Philadelphia Fed's ROUTPUT65Q4 and IPT62M11, ALFRED's GDPC1_20200130, or a bare month or day.
-_VINTAGE = re.compile(r"(?i)(.*?)[_ /]*((?:19|20)?\d\d[-:]?(?:Q[1-4]|M\d\d?)|(?<![^_ ])\d{4}-?\d\d[-\d :]*)")
 
 
 def read_long_log(header: Header) -> Table | None:
@@ -21,21 +18,36 @@ def read_long_log(header: Header) -> Table | None:
     valid_from, ends = header.columns(Role.VALID_FROM), header.columns(Role.VALID_TO)
     starts = valid_from or [at for at in header.columns(Role.RELEASE) if _holds_vintages(header, at)]
     where, period = grid.place(header.row, 0), texts[header.dates]
-    if header.is_across or not starts + ends or re.match("(?i)as.?of", period):
+    if header.is_across or header.is_dated or not starts + ends or re.match("(?i)as.?of", period):
         return None
-    if header.dates in starts + ends:
-        raise InputError(f"{where}: '{period}' is when a value came out. Add its period in a column `date`")
+    if header.dates in starts + ends or (starts and _repeats_release_days(header, starts[0])):
+        cause = f"'{period or texts[starts[0]]}' is when a value came out"
+        raise InputError(f"{where}: the table has no periods: {cause}. Add its period in a column `date`")
     if (valid_from and not ends) or not starts:
         raise InputError(f"{where}: a revision log needs both valid_from and valid_to")
-    if len(starts) > 1:
-        raise InputError(f"{where}: values may be known from '{texts[starts[0]]}' or '{texts[starts[1]]}'")
-    table = replace(read_tidy(header) or read_wide(header), valid_from=starts[0], valid_to=(*ends, None)[0])
+    table = dated_by(header, read_tidy(header) or read_wide(header), starts)
     if ends:  # current values end at 9999-12-31 or, in ALFRED, on the last day that was asked for
         days = grid.periods(body, ends[0])[0]
         if not valid_from and not np.isnat(days).any():
             grid.cells[body:, ends[0]][days == days.max()] = 0
         table.grid = grid.rewritten(np.s_[:, ends[0]], lambda day: "" if "9999" in day[:11] else day)
+        table.valid_to = ends[0]
     return table
+
+
+def dated_by(header: Header, table: Table, starts: list[int]) -> Table:
+    """The table as a log, by the most exact of the columns `starts`: a day outranks a vintage's name."""
+    if not starts:
+        return table
+    periods = {at: table.grid.periods(table.body, at) for at in starts}
+    spans = {at: periods[at][1].max(initial=Span.DAY) for at in starts}
+    chosen, *rivals = [at for at in starts if spans[at] == min(spans.values())]
+    for rival in rivals:
+        if not np.array_equal(periods[chosen][0], periods[rival][0], equal_nan=True):
+            names = f"'{header.texts[chosen]}' or '{header.texts[rival]}'"
+            raise InputError(f"{table.grid.place(header.row, 0)}: values may be known from {names}")
+    editions = any(re.match("(?i)edi", header.texts[at]) for at in starts)
+    return replace(table, valid_from=chosen, named_vintages=max(spans.values()) > Span.DAY, editions=editions)
 
 
 def _holds_vintages(header: Header, column: int) -> bool:
@@ -46,41 +58,81 @@ def _holds_vintages(header: Header, column: int) -> bool:
     )
 
 
-def join_vintage_columns(header: Header, found: list[Found]) -> list[Found]:
-    """The series of a table whose every label ends in a vintage, each as one log. Any other table stays."""
-    matches = [match for series in found if (match := _VINTAGE.fullmatch(series.label))]
-    # Real-time tables begin in the 1960s.
-    stamps = [re.sub(r"(?i)^\d\d(?=\W?[QM])", lambda y: f"{19 + (y[0] < '60')}{y[0]}", m[2]) for m in matches]
-    starts, spans, faults = parse_periods(stamps)
-    if len(matches) < len(found) or any(faults):
-        return found
-    if not all(m[1] for m in matches) and role_of(header.texts[header.dates]) not in (*DATES, Role.RELEASE):
-        cause = "has periods both across and down. Head the first column `date` or `vintage`"
-        raise InputError(f"{header.grid.place(header.row, header.dates)}: the table {cause}")
-    logs: dict[str, list[Found]] = {}
-    for series, match, day in zip(found, matches, known_by(starts, spans), strict=True):
-        series.cells["valid_from"] = day
-        logs.setdefault(match[1] or "value", []).append(series)
-    return [_joined(name, vintages, bool((spans == Span.DAY).all())) for name, vintages in logs.items()]
+def _repeats_release_days(header: Header, release: int) -> bool:
+    """Whether a column that nothing calls the period only gives the day of release again, in any time zone."""
+    days, released = (header.grid.periods(header.row + 1, at)[0] for at in (header.dates, release))
+    gaps = np.abs(days - released)[~np.isnat(days - released)]
+    ends_months = ((days + 1).astype("M8[M]") != days.astype("M8[M]")).all()
+    is_named = role_of(header.texts[header.dates]) in DATES
+    return not is_named and not ends_months and len(gaps) > 0 and gaps.max() <= np.timedelta64(1, "D")
 
 
-def _joined(name: str, vintages: list[Found], may_list_changes: bool) -> Found:
-    cells = closed(np.concatenate([vintage.cells for vintage in vintages]))
-    starts, ends, days = cells["valid_from"], cells["valid_to"], np.unique(cells["valid_from"])
-    repeated = ~np.isnat(ends[:-1]) & (cells["value"][1:] == cells["value"][:-1])
-    # A vintage that lacks a period withdraws it, unless the table lists only what changed, as ALFRED can.
-    if len(cells) and (repeated.any() or not may_list_changes):
-        ends[:] = np.append(days[1:] - 1, np.datetime64("NaT"))[np.searchsorted(days, starts)]
-        is_new = np.append(True, ~repeated | (ends[:-1] + 1 != starts[1:]))
-        cells = cells[is_new]
-        cells["valid_to"] = ends[np.append(is_new[1:], True)]
+def as_logs(table: Table, found: list[Found]) -> list[Found]:
+    """Each series as one log, in which every value has its last day."""
+    if table.vintages:
+        columns: dict[str, list[Found]] = {}
+        for series in found:
+            columns.setdefault(series.label, []).append(series)
+        found = list(map(_joined, columns.values()))
+    for series in found:
+        cells = _until_revised(series.cells)
+        cells = cells[~np.isin(cells["row"], table.withdrawals)]
+        series.cells = _until_next_vintage(cells) if _are_whole_series(table, cells) else cells
+    return found
+
+
+def _joined(vintages: list[Found]) -> Found:
     fault = next((vintage.fault for vintage in vintages if vintage.fault), "")
-    return replace(vintages[0], label=name, items=(name,), cells=cells, fault=fault)
+    return replace(vintages[0], cells=np.concatenate([vintage.cells for vintage in vintages]), fault=fault)
 
 
-def closed(cells: np.ndarray) -> np.ndarray:
+def _until_revised(cells: np.ndarray) -> np.ndarray:
     """Sorted, with each value valid until the day before its period's next one."""
-    cells = cells[np.lexsort((cells["valid_from"], cells["date"]))]
-    revised = (cells["date"][1:] == cells["date"][:-1]) & (cells["valid_from"][1:] > cells["valid_from"][:-1])
+    cells = cells[np.lexsort((cells["valid_from"], cells["date"], np.maximum(cells["span"], Span.MONTH)))]
+    revised = _is_same_period(cells) & (cells["valid_from"][1:] > cells["valid_from"][:-1])
     cells["valid_to"][:-1][revised] = cells["valid_from"][1:][revised] - 1
     return cells
+
+
+def _is_same_period(cells: np.ndarray) -> np.ndarray:
+    """Of each value and the next. A year and its first quarter start on the same day."""
+    spans = np.maximum(cells["span"], Span.MONTH)
+    return (cells["date"][1:] == cells["date"][:-1]) & (spans[1:] == spans[:-1])
+
+
+def _is_unchanged(cells: np.ndarray) -> np.ndarray:
+    follows = cells["valid_to"][:-1] + 1 == cells["valid_from"][1:]
+    return _is_same_period(cells) & follows & (cells["value"][1:] == cells["value"][:-1])
+
+
+def _are_whole_series(table: Table, cells: np.ndarray) -> bool:
+    """Whether each vintage is all that was known on its day, and not a list of what was new or revised."""
+    if not len(cells) or np.isnat(cells["valid_from"]).any():
+        return False
+    if not (table.editions or table.named_vintages or _is_unchanged(cells).any()):
+        return False  # as in ALFRED's "new and revised observations only"
+    if table.vintages:
+        return True
+    # Rows may also be releases, each with a few recent periods. A whole series restates the past.
+    days, vintage = np.unique(cells["valid_from"], return_inverse=True)
+    is_restated = np.append(False, _is_same_period(cells))
+    restated = np.bincount(vintage[is_restated], minlength=len(days))[1:]
+    known = np.bincount(vintage[~is_restated], minlength=len(days)).cumsum()[:-1]
+    if not restated.any():
+        return False
+    if table.editions:
+        return bool(np.mean(restated > 0) >= 0.5)
+    starts = cells["date"][np.unique(vintage, return_index=True)[1]]
+    reaches_back = (2 * restated > known) | (starts[1:] <= starts[:-1])
+    return bool(restated.min() >= 2 and reaches_back.mean() > 0.75)
+
+
+def _until_next_vintage(cells: np.ndarray) -> np.ndarray:
+    """A vintage that lacks a period withdraws it. A value that vintages repeat is one row."""
+    days = np.unique(cells["valid_from"])
+    last_days = np.append(days[1:] - 1, np.datetime64("NaT"))
+    cells["valid_to"] = np.fmin(cells["valid_to"], last_days[np.searchsorted(days, cells["valid_from"])])
+    is_new = np.append(True, ~_is_unchanged(cells))
+    runs = cells[is_new]
+    runs["valid_to"] = cells["valid_to"][np.append(is_new[1:], True)]
+    return runs

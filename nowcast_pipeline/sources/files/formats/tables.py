@@ -1,15 +1,21 @@
 """Tidy and wide tables. ECOS and KOSIS downloads are wide ones with nested and merged labels."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
 from nowcast_pipeline.errors import InputError
+from nowcast_pipeline.sources.files.formats.flags import is_flag, without_flags
+from nowcast_pipeline.sources.files.formats.headings import Level, read_headings
+from nowcast_pipeline.sources.files.formats.merged import fill_keys, filled
 from nowcast_pipeline.sources.files.grid import Grid
 from nowcast_pipeline.sources.files.header import DATES, VALIDITY, Header, Role, first_period, role_of
+from nowcast_pipeline.sources.files.periods import looks_like_period
 from nowcast_pipeline.sources.files.table import Table
 
 _KEYS = (Role.UNIT, Role.TRANSFORM, Role.TABLE, Role.SERIES)
+_NAMES = (Role.SERIES, Role.KEY, Role.TABLE)
 _NO_VALUES = (*VALIDITY, Role.IGNORED, Role.CYCLE)
 
 
@@ -28,10 +34,11 @@ def read_tidy(header: Header) -> Table | None:
             raise InputError(f"{grid.place(header.row, twins[1])}: a second '{texts[twins[0]]}' column")
     others = set(header.without_dates(body, header.columns(Role.ITEM, *DATES))) - set(header.columns(*DATES))
     names = header.columns(Role.SERIES, Role.KEY, Role.API_ITEM, Role.ITEM_CODE) or list(others)
-    if not names and not header.columns(Role.TABLE):
-        return None  # nothing names a series, so this is a wide table of one column
     keys = {at: role_of(texts[at]) for at in sorted(names + header.columns(*_KEYS, Role.TABLE_CODE))}
-    _fill_keys(grid.cells[body:], keys)
+    keys = without_flags(header, body, keys, values)
+    if keys.keys().isdisjoint(names + header.columns(Role.TABLE)):
+        return None  # nothing names a series, so this is a wide table of one column
+    fill_keys(grid.cells[body:], keys)
     return Table(grid, body, header.dates, {values[0]: []}, keys, grid.words(grid.cells[: header.row]))
 
 
@@ -44,12 +51,11 @@ def read_wide(header: Header) -> Table:
     for row in range(body - 1, header.row, -1):  # numbers under the headings are data, even with a bad date
         if role_of(grid.text(row, dates)) is Role.ITEM and grid.numbers.is_number[grid.cells[row]].any():
             body = row
-    if is_plain := role_of(header.texts[dates]) is Role.DATE:  # one row of names, and perhaps one of units
-        levels = {row: Role.ITEM if row == header.row else Role.UNIT for row in range(header.row, body)}
-    else:
-        levels = {row: _level(grid, row, [dates]) for row in range(_top(grid, header.row, dates), body)}
+    is_plain = role_of(header.texts[dates]) is Role.DATE
+    levels = _levels_down(header, body, is_plain)
     may_nest = not is_plain or len(np.unique(grid.cells[body:, dates])) < 0.6 * (len(grid.cells) - body)
-    headings = [next(filter(None, grid.words(codes)), "") for codes in grid.cells[list(levels)].T]
+    rows = [header.row] * is_plain + [level.row for level in levels]
+    headings = [next(filter(None, grid.words(codes)), "") for codes in grid.cells[rows].T]
     roles = {at: role_of(text) for at, text in enumerate(headings) if text or at > dates}
     keys, values = dict[int, Role](), list[int]()
     for column in header.without_dates(body, [at for at in roles if roles[at] not in _NO_VALUES]):
@@ -57,8 +63,32 @@ def read_wide(header: Header) -> Table:
             keys[column] = roles[column]
         else:
             values.append(column)
-    headed = _prepare(header, body, levels, keys, values)
-    return Table(grid, body, dates, headed, keys, grid.words(grid.cells[: min(levels)]))
+    above = [_level(grid, row, [dates]) for row in range(levels[0].row)]
+    return _table(header, body, levels, above, keys, values, grid.words(grid.cells[: levels[0].row]))
+
+
+def _levels_down(header: Header, body: int, is_plain: bool) -> list[Level]:
+    """The rows of headings over periods that run down."""
+    grid, dates = header.grid, header.dates
+    entries = np.count_nonzero(np.delete(grid.cells[:body], dates, axis=1), axis=1)
+    levels = [_level(grid, row, [dates]) for row in range(body)]
+    if not header.is_dated and entries[header.row] and (is_plain or set(header.columns(*VALIDITY)) - {dates}):
+        # One row of names, and perhaps one of units.
+        below = [level._replace(role=Role.UNIT) if level.role is Role.ITEM else level for level in levels]
+        return [levels[header.row]._replace(role=Role.ITEM), *below[header.row + 1 :]]
+    if is_plain and header.is_dated:  # over the names of vintages, a single entry is a title
+        top = _top(grid, header.row, dates)
+        return [level for level in levels[top:] if level.row >= header.row or entries[level.row] > 1]
+
+    def is_remark(level: Level) -> bool:
+        is_dated = any(map(looks_like_period, grid.words(grid.cells[level.row])))
+        is_described = level.role is not Role.ITEM or (is_dated and role_of(level.corner) not in DATES)
+        return not entries[level.row] or (bool(level.corner) and is_described and level.role not in _NAMES)
+
+    # The names may stand above a row such as `TIME` or `Release date`, and a gap.
+    named = (level.row for level in levels[header.row :: -1] if not is_remark(level))
+    last = next((row for row in named if entries[row] >= entries[row:].max()), header.row)
+    return levels[_top(grid, last, dates) :]
 
 
 def _periods_across(header: Header) -> Table:
@@ -70,37 +100,62 @@ def _periods_across(header: Header) -> Table:
     while start < width and _holds_labels(grid, body, start):
         start += 1
     keys = {column: Role.ITEM for column in range(first, start) if column != dates}
-    levels = {row: _level(grid, row, list(range(first, start))) for row in range(body)}
-    headed = _prepare(header, body, levels, keys, header.without_dates(body, list(range(start, width))))
-    titles = grid.words(grid.cells[:, :first])
-    return Table(grid, body, dates, headed, keys, titles, label=lambda above, left: left + above)
+    levels = [_level(grid, row, list(range(first, start))) for row in range(body)]
+    values = header.without_dates(body, list(range(start, width)))
+    table = _table(header, body, levels, [], keys, values, grid.words(grid.cells[:, :first]))
+    return replace(table, label=lambda above, left: left + above)
 
 
-def _prepare(header: Header, body: int, levels: dict, keys: dict[int, Role], values: list[int]) -> dict:
-    """Fills the grid's merged cells and empties its footnotes and totals. Returns each column's headings."""
+def _table(
+    header: Header,
+    body: int,
+    levels: list[Level],
+    above: list[Level],
+    keys: dict[int, Role],
+    values: list[int],
+    titles: list[str],
+) -> Table:
+    """Fills the grid's merged cells, and leaves out its flags, footnotes and totals."""
     grid, cells = header.grid, header.grid.cells[body:]
     if keys:
-        cells[:, header.dates] = _filled(cells[:, [header.dates]], bare_rows=True)[:, 0]
-        _fill_keys(cells, keys)
+        cells[:, header.dates] = filled(cells[:, [header.dates]], bare_rows=True)[:, 0]
+        keys = without_flags(header, body, keys, values)
+        fill_keys(cells, keys)
+    cells[~_is_data(header, body, values)] = 0
+    has_numbers = grid.numbers.is_number[cells[:, values]].any(axis=0)
+    numeric = np.array(values, int)[has_numbers].tolist()
+    parts, vintages, named_vintages = read_headings(header, levels, above, values, numeric)
+    holds_flags = is_flag(grid, cells[:, list(parts)]).all(axis=0)
+    parts = {at: parts[at] for at, only_flags in zip(parts, holds_flags, strict=True) if not only_flags}
+    return Table(
+        grid, body, header.dates, parts, keys, titles, vintages=vintages, named_vintages=named_vintages
+    )
+
+
+def _is_data(header: Header, body: int, values: list[int]) -> np.ndarray:
+    """Which rows are to be read, if only to be refused."""
+    grid = header.grid
+    periods, cells = grid.cells[body:, header.dates], grid.cells[body:, values]
     is_dated = grid.periods(body, header.dates)[1] > 0
-    is_data = is_dated | grid.numbers.is_number[cells[:, values]].any(axis=1)
+    is_data = is_dated | grid.numbers.is_number[cells].any(axis=1)
     for last in np.flatnonzero(is_dated)[-1:]:
         # Text between periods may head another table, unless it repeats the headings.
-        is_data[:last] |= (cells[:last, values] != grid.cells[body - 1, values]).any(axis=1)
+        is_data[:last] |= (cells[:last] != grid.cells[body - 1, values]).any(axis=1)
         summary = r"\D+" if header.is_across else r"(?i)(total|sum|mean|average|합계|총계|평균)\D*"
-        for row, text in enumerate(grid.words(cells[last:, header.dates]), last):
+        for row, text in enumerate(grid.words(periods[last:]), last):
             is_data[row] &= not re.fullmatch(summary, text)
-    cells[~is_data] = 0
-    names = map(grid.words, _filled(grid.cells[list(levels)][:, values].T, always=True))
-    return {at: list(zip(levels.values(), next(names), strict=True)) for at in values}
+    # Where periods run across, each may be followed by a column of its flags.
+    has_no_period = ~is_dated | (periods == np.roll(periods, 1))
+    return is_data & ~(has_no_period & is_flag(grid, cells).all(axis=1))
 
 
 def _top(grid: Grid, last: int, corner: int) -> int:
     """The first row of headings that end at `last`. Titles, remarks and all above a gap are no part."""
-    top = last
+    top, has_colons = last, grid.text(last, corner).endswith(":")
     for row in range(last - 1, -1, -1):
         texts = [text for text in grid.words(grid.cells[row]) if text]
-        if grid.rows[row] + 1 != grid.rows[row + 1] or re.match(r"#|\W*\w+( \w+)? ?:", texts[0]):
+        is_remark = re.match(r"#|\W*\w+( \w+)? ?:", texts[0]) and not (has_colons and texts[0].endswith(":"))
+        if grid.rows[row] + 1 != grid.rows[row + 1] or is_remark:
             break
         if len(texts) > 1 or not (grid.cells[row, corner] or grid.cells[row, 0]):
             top = row
@@ -112,27 +167,6 @@ def _holds_labels(grid: Grid, body: int, column: int) -> bool:
     return not grid.numbers.is_number[codes].any() and not grid.numbers.is_missing[codes].all()
 
 
-def _level(grid: Grid, row: int, corners: list[int]) -> Role:
-    role = role_of(next(filter(None, grid.words(grid.cells[row, corners])), ""))
-    return Role.ITEM if role in (*DATES, Role.VALUE) else role
-
-
-def _fill_keys(cells: np.ndarray, keys: dict[int, Role]) -> None:
-    """Writes out the labels that are given only where they change, and a unit that is given once a series."""
-    names = [at for at, role in keys.items() if role is Role.SERIES or len(keys) == 1][:1]
-    cells[:, names or list(keys)] = _filled(cells[:, names or list(keys)], bare_rows=bool(names))
-    for column in (at for at, role in keys.items() if names and role is Role.UNIT):
-        stated = np.zeros(cells.max(initial=0) + 1, cells.dtype)
-        np.maximum.at(stated, cells[:, names[0]], cells[:, column])
-        cells[:, column] = np.where(cells[:, column], cells[:, column], stated[cells[:, names[0]]])
-
-
-def _filled(levels: np.ndarray, *, always: bool = False, bare_rows: bool = False) -> np.ndarray:
-    """Blank outer labels continue from the row above, as far as the first label that the row has."""
-    filled, inherits = levels.copy(), levels.any(axis=1) | bare_rows
-    for level, codes in enumerate(levels.T):
-        inherits &= codes == 0
-        # In a column that repeats its entries, a blank is an omission and not a merged cell.
-        if always or not ((codes[1:] == codes[:-1]) & (codes[1:] != 0)).any():
-            filled[:, level] = codes[np.maximum.accumulate(np.where(inherits, 0, np.arange(len(codes))))]
-    return filled
+def _level(grid: Grid, row: int, corners: list[int]) -> Level:
+    corner = next(filter(None, grid.words(grid.cells[row, corners])), "")
+    return Level(row, Role.ITEM if role_of(corner) in (*DATES, Role.VALUE) else role_of(corner), corner)
