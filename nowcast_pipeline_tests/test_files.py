@@ -206,7 +206,7 @@ def test_neighbours_tell_october_from_january(tmp_path, dates, months):
         ("CPI", ["01/02/2024", "01/03/2024"], "line 2, column 2 (CPI): '01/02/2024' could be day/month"),
         ("CPI", ["2021.11", "2021.12", "2022.1"], "'2022.1' has several readings"),
         ("GDP", ["2020.1", "2020.2", "2020.3", "2020.4"], "'2020.1' has several readings"),
-        ("CPI", ["2020-02-29T15:00:00Z"], "is another day in Seoul"),
+        ("CPI", ["2020-02-29T15:00:00Z"], "is another day in Asia/Seoul"),
         ("CPI", ["2020-01", "2020-13"], "line 3, column 2 (CPI): '2020-13' is not a date"),
         ("CPI", ["43831"], "'43831' is not a date"),
         ("CPI", ["2020-01", ""], "line 3, column 2 (CPI): the empty cell is not a date"),

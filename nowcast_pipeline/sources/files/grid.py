@@ -16,7 +16,7 @@ from nowcast_pipeline.config.limits import MAX_FILE_BYTES
 from nowcast_pipeline.config.tabular import Sheet, cell_text, clean, read_content, read_sheets
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.numbers import Numbers, parse_numbers
-from nowcast_pipeline.sources.files.periods import carry_years, is_part_of_year, parse_periods
+from nowcast_pipeline.sources.files.periods import SEOUL, carry_years, is_part_of_year, parse_periods
 
 MAX_CELLS = MAX_FILE_BYTES // 4
 WINDOW = 100  # the first period lies within this many rows, and as many columns unless it is among the last
@@ -34,6 +34,7 @@ class Grid:
     locate: Callable[[int, int], str]
     sheet: str
     delimiter: str
+    timezone: str
 
     def text(self, row: int, column: int) -> str:
         return self.texts[self.cells[row, column]]
@@ -49,7 +50,7 @@ class Grid:
         """The first day, span and fault of a column's cells from `body` on, or of some `rows` among them."""
         distinct, picks = np.unique(self.cells[body:, column], return_inverse=True)
         picks = picks if rows is None else picks[rows - body]
-        return tuple(part[picks] for part in parse_periods(self.words(distinct)))
+        return tuple(part[picks] for part in parse_periods(self.words(distinct), self.timezone))
 
     def transposed(self) -> "Grid":
         turned = replace(self, cells=self.cells.T, rows=self.columns, columns=self.rows)
@@ -68,29 +69,31 @@ class Grid:
         return replace(self, cells=cells, texts=texts, numbers=parse_numbers(texts))
 
 
-def read_grids(path: Path) -> list[Grid]:
+def read_grids(path: Path, timezone: str = SEOUL) -> list[Grid]:
     """Each sheet of a CSV, xlsx or Parquet file."""
     content = read_content(path)
     if not content.startswith(b"PAR1"):
-        return [_sheet_grid(path.name, sheet) for sheet in read_sheets(path.name, content)]
+        return [_sheet_grid(path.name, sheet, timezone) for sheet in read_sheets(path.name, content)]
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
         metadata = pq.read_metadata(io.BytesIO(content))
         _check_size(path.name, metadata.num_rows * metadata.num_columns)
-        return [frame_grid(path.name, pd.read_parquet(io.BytesIO(content)))]
+        return [frame_grid(path.name, pd.read_parquet(io.BytesIO(content)), timezone)]
     except (pa.ArrowException, OSError, ValueError) as error:
         raise InputError(f"{path.name} is not a readable Parquet table: {error}") from None
 
 
-def frame_grid(name: str, frame: pd.DataFrame) -> Grid:
+def frame_grid(name: str, frame: pd.DataFrame, timezone: str) -> Grid:
     """A DataFrame as it would be saved, so that it is read by the rules of a file."""
     _check_size(name, frame.size)
     if frame.index.names != [None] or not pd.api.types.is_integer_dtype(frame.index):
         frame = frame.reset_index(names=[level or "" for level in frame.index.names], allow_duplicates=True)
     rows = chain([_texts(frame.columns)], zip(*(_texts(column) for _, column in frame.items()), strict=True))
-    return _sheet_grid(name, Sheet(rows, lambda row, column: f"{name}, row {row}, column {column + 1}"))
+    return _sheet_grid(
+        name, Sheet(rows, lambda row, column: f"{name}, row {row}, column {column + 1}"), timezone
+    )
 
 
 def _texts(values: pd.Index | pd.Series) -> list[str]:
@@ -103,7 +106,7 @@ def _texts(values: pd.Index | pd.Series) -> list[str]:
     return np.array([*map(text, distinct.tolist()), ""], object)[picks].tolist()  # a missing value picks -1
 
 
-def _sheet_grid(file: str, sheet: Sheet) -> Grid:
+def _sheet_grid(file: str, sheet: Sheet, timezone: str) -> Grid:
     vocabulary: dict[str, int] = defaultdict(count(1).__next__, {"": 0})
     filled_rows = ((number, row) for number, row in enumerate(sheet) if any(row))
     codes, row_numbers, widths, widest = array("i"), array("i"), array("i"), 0
@@ -119,7 +122,9 @@ def _sheet_grid(file: str, sheet: Sheet) -> Grid:
     cells, texts = _recoded(padded, list(map(clean, vocabulary)))
     kept, columns = np.flatnonzero(cells.any(axis=1)), np.flatnonzero(cells.any(axis=0))
     cells, kept = cells[kept][:, columns], np.asarray(row_numbers)[kept]
-    grid = Grid(cells, texts, parse_numbers(texts), kept, columns, sheet.place, sheet.name, sheet.delimiter)
+    grid = Grid(
+        cells, texts, parse_numbers(texts), kept, columns, sheet.place, sheet.name, sheet.delimiter, timezone
+    )
     return _with_years(_with_years(grid).transposed()).transposed()
 
 

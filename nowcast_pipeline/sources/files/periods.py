@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time
 from enum import IntEnum
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -20,7 +21,7 @@ class Span(IntEnum):
 
 
 Period = tuple[date | None, Span, str]  # its first day, its length, and what is wrong with its spelling
-_SEOUL = timezone(timedelta(hours=9))
+SEOUL = "Asia/Seoul"
 _UNREADABLE = (None, Span.NONE, "is not a date or period (write 2020-03, 2020-03-31 or 2020Q1)")
 _MONTH_NAMES = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _YEAR = r"(?P<year>(?:19|20|21)\d\d)"
@@ -61,7 +62,7 @@ def looks_like_period(text: str) -> bool:
     return bool(re.search(r"\d{4}", text)) and parse_periods([text])[2][0] != _UNREADABLE[2]
 
 
-def parse_periods(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def parse_periods(texts: Sequence[str], timezone: str = SEOUL) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The first days, spans and faults of one date axis. A cell with two readings is settled by the others."""
     spelled = list(map(_plain, texts))
     bare = [_CLOCK.sub("", text) for text in spelled]
@@ -85,7 +86,7 @@ def parse_periods(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndar
             return _quarter_of_months(match["year"], match["first"], match["last"])
         for spelling in (_FRACTION, *_SPELLINGS):
             if match := re.fullmatch(spelling, text):
-                return _checked_zone(_period(match.groupdict()), stamp)
+                return _checked_zone(_period(match.groupdict()), stamp, timezone)
         return _UNREADABLE
 
     periods = np.array(list(map(parse, bare, spelled)), object).reshape(-1, 3)
@@ -158,14 +159,16 @@ def _period(fields: dict[str, str]) -> Period:
         return _UNREADABLE
 
 
-def _checked_zone(period: Period, stamp: str) -> Period:
-    """A time stamp counts as the day written, unless it is another day in Seoul."""
+def _checked_zone(period: Period, stamp: str, timezone: str) -> Period:
+    """A time stamp counts as the day written. Unless it is midnight, that must be its day in `timezone` too."""
     clock = _CLOCK.search(stamp)
     if period[0] is None or clock is None or not clock["zone"]:
         return period
-    time = clock[0][1:].replace(" ", "").replace("utc", "z").upper()
+    hour = clock[0][1:].replace(" ", "").replace("utc", "z").upper()
     try:
-        in_seoul = datetime.fromisoformat(f"{period[0]}T{time}").astimezone(_SEOUL).date()
+        moment = datetime.fromisoformat(f"{period[0]}T{hour}")
     except ValueError:
         return _UNREADABLE
-    return period if in_seoul == period[0] else (None, Span.NONE, "is another day in Seoul: omit the time")
+    if moment.time() == time() or moment.astimezone(ZoneInfo(timezone)).date() == period[0]:
+        return period
+    return (None, Span.NONE, f"is another day in {timezone}: omit the time, or change the setting `timezone`")

@@ -15,26 +15,31 @@ from nowcast_pipeline.sources.files.formats import read_series
 from nowcast_pipeline.sources.files.frequency import FREQUENCY_NAMES, SPANS, in_order, split_by_frequency
 from nowcast_pipeline.sources.files.grid import Grid, frame_grid, read_grids
 from nowcast_pipeline.sources.files.labels import Matcher, fold
+from nowcast_pipeline.sources.files.periods import SEOUL
 from nowcast_pipeline.sources.files.table import Found
 from nowcast_pipeline.sources.reading import FILE, Reading
 
 _LISTED = 40  # labels in one message
 
 
-def read_file(path: Path, catalogue: Catalogue, labels: Mapping[str, str] = {}) -> Reading:
+def read_file(
+    path: Path, catalogue: Catalogue, labels: Mapping[str, str] = {}, timezone: str = SEOUL
+) -> Reading:
     """The catalogue's series in a file. `labels` maps a label, as previewed, to a series."""
-    return _reading(path, read_grids(path), catalogue, labels)
+    return _reading(path, read_grids(path, timezone), catalogue, labels)
 
 
-def read_frame(frame: pd.DataFrame, catalogue: Catalogue, labels: Mapping[str, str] = {}) -> Reading:
+def read_frame(
+    frame: pd.DataFrame, catalogue: Catalogue, labels: Mapping[str, str] = {}, timezone: str = SEOUL
+) -> Reading:
     """The same for a wide or tidy DataFrame, whose periods are its index or one of its columns."""
-    return _reading(Path("DataFrame"), [frame_grid("DataFrame", frame)], catalogue, labels)
+    return _reading(Path("DataFrame"), [frame_grid("DataFrame", frame, timezone)], catalogue, labels)
 
 
-def preview_file(path: Path) -> pd.DataFrame:
+def preview_file(path: Path, timezone: str = SEOUL) -> pd.DataFrame:
     """All that a file holds, mapped or not, as `label, date, value`."""
     observations = {}
-    for found in read_series(path, read_grids(path)):
+    for found in read_series(path, read_grids(path, timezone)):
         if found.fault and len(found.cells):
             raise InputError(found.fault)
         for position, (span, group) in enumerate(split_by_frequency(found).items()):

@@ -134,7 +134,7 @@ def _vintage_days(
     given_by: dict[int, Level] = {}
     for level in sorted(stamps, key=ranks.__getitem__):
         columns = [at for at in stamps[level] if not re.fullmatch(MISSING, stamps[level][at])]
-        starts, lengths, faults = parse_periods([stamps[level][at] for at in columns])
+        starts, lengths, faults = parse_periods([stamps[level][at] for at in columns], grid.timezone)
         for column, day, fault in zip(columns, known_by(starts, lengths), faults, strict=True):
             place, earlier = grid.place(level.row, column), given_by.setdefault(column, level)
             if fault:
