@@ -90,9 +90,12 @@ def import_(
     if preview:
         import pandas as pd
 
+        from nowcast_pipeline.config.settings import Settings
         from nowcast_pipeline.sources.files import preview_file
 
-        pd.concat(map(preview_file, paths)).to_csv(sys.stdout, index=False, lineterminator="\n")
+        timezone = _choices(Home.locate(home), config).get("timezone", Settings().timezone)
+        tables = [preview_file(path, timezone) for path in paths]
+        pd.concat(tables).to_csv(sys.stdout, index=False, lineterminator="\n")
         return
     from nowcast_pipeline.pipeline.configuration import remember
     from nowcast_pipeline.pipeline.ingest import import_files, require_target_not_held

@@ -42,7 +42,7 @@ def run_frame(
         choices["source"] = FILE
     study = Study(home, choices | earlier_first_cell(choices, "settings"), origin="settings")
     require_programs(study.settings)
-    reading = read_frame(frame, study.catalogue, study.settings.labels)
+    reading = read_frame(frame, study.catalogue, study.settings.labels, study.settings.timezone)
     study = import_readings(study, [replace(reading, source=source)], say)
     require_start(study)
     try:

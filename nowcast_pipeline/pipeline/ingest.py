@@ -241,7 +241,8 @@ def _read(study: Study, paths: Sequence[Path]) -> dict[Path, Reading]:
     from nowcast_pipeline.sources.files import read_file
 
     Archive(study.home.archive).require_kind(FILE)
-    return {path: read_file(path, study.catalogue, study.settings.labels) for path in paths}
+    settings = study.settings
+    return {path: read_file(path, study.catalogue, settings.labels, settings.timezone) for path in paths}
 
 
 def _archive(
