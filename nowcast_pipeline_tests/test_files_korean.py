@@ -15,6 +15,16 @@ ALL_INDUSTRY = "8.1.4. 전산업생산지수(농림어업제외)"
 RETAIL = "8.5.2. 재별 및 상품군별 판매액지수"
 LABOUR = "8.6.2. 경제활동인구"
 SURVEY = "6.1.1.1. 기업경기조사(실적)"
+SPENDING = "2.1.2.2.2. 국내총생산에 대한 지출(계절조정, 실질, 분기)"
+OUTPUT = "2.1.2.1.2. 경제활동별 GDP 및 GNI(계절조정, 실질, 분기)"
+NOMINAL = "2.1.2.1.1. 경제활동별 GDP 및 GNI(계절조정, 명목, 분기)"
+INDUSTRIES = {
+    "VA_AGRICULTURE": "농림어업",
+    "VA_MANUFACTURING": "제조업",
+    "VA_UTILITIES": "전기, 가스 및 수도사업",
+    "VA_CONSTRUCTION": "건설업",
+    "VA_SERVICES": "서비스업",
+}
 ECOS_NAMES = {
     "GDP": ("2.1.1.2. 주요지표(분기지표)", "  국내총생산(GDP)(실질, 계절조정, 전기비)", ""),
     "PROD": (ALL_INDUSTRY, "전산업생산지수(농림어업 제외)", "계절조정"),
@@ -53,6 +63,23 @@ ECOS_NAMES = {
     "BSI_MAF_DOMESTIC": (SURVEY, "제 조 업", "내수판매실적BSI 2)"),
     "BSI_MAF_ENV": (SURVEY, "제 조 업", "업황실적BSI 1)"),
     "SENT": ("6.3. 경제심리지수", "경제심리지수(원계열)", ""),
+    "EXPVOL": ("수출물량지수", "총지수", ""),
+    "IMPVOL": ("수입물량지수", "총지수", ""),
+    "EXPVOL_SEMI": ("수출물량지수", "      반도체", ""),
+    "BSI_NONMAF_ENV": (SURVEY, "비제조업", "업황실적BSI 1)"),
+    "CCSI": ("6.2.1. 소비자동향조사(전국, 월, 2008.9~)", "소비자심리지수", "전체"),
+    "KOSPI": ("1.5.1.2. 주식시장(월,년)", "KOSPI_종가", ""),
+    "GDP_LEVEL": (SPENDING, "국내총생산에 대한 지출", ""),
+    "CONSUMPTION_LEVEL": (SPENDING, "  민간", ""),
+    "GOVCONS_LEVEL": (SPENDING, "  정부", ""),
+    "GFCF_LEVEL": (SPENDING, "  총고정자본형성", ""),
+    "CONSTRUCTION_INV_LEVEL": (SPENDING, "    건설투자", ""),
+    "FACILITIES_INV_LEVEL": (SPENDING, "    설비투자", ""),
+    "EXPORTS_LEVEL": (SPENDING, "재화와 서비스의 수출", ""),
+    "IMPORTS_LEVEL": (SPENDING, "(공제)재화와 서비스의 수입", ""),
+    "GDP_NOMINAL": (NOMINAL, "국내총생산(시장가격, GDP)", ""),
+    **{series: (OUTPUT, name, "") for series, name in INDUSTRIES.items()},
+    **{f"{series}_NOMINAL": (NOMINAL, name, "") for series, name in INDUSTRIES.items()},
 }
 LOOKALIKES = [
     ("주요지표(분기지표)", "국내총생산(GDP)(실질, 원계열, 전년동기비)", ""),
@@ -75,7 +102,25 @@ LOOKALIKES = [
     ("M2 상품별 구성내역(말잔, 계절조정계열)", "M1(말잔, 계절조정계열)", ""),
     ("기업경기조사(전망)", "제 조 업", "업황전망BSI 1)"),
     ("기업경기조사(매출액가중 실적)", "제 조 업", "업황실적BSI 1)"),
-    (SURVEY, "비제조업", "업황실적BSI 1)"),
+    (SURVEY, "비제조업", "매출실적BSI 2)"),
+    ("수출금액지수", "총지수", ""),
+    ("수출물량지수", "반도체제조용기계", ""),
+    ("소비자동향조사(지역, 월)", "소비자심리지수", ""),
+    ("소비자동향조사(전국, 월, 2008.9~)", "소비자심리지수", "40세미만"),
+    ("주식시장(월,년)", "KOSPI_평균", ""),
+    ("국내총생산에 대한 지출(원계열, 실질, 분기 및 연간)", "국내총생산에 대한 지출", ""),
+    ("국내총생산에 대한 지출(계절조정, 명목, 분기)", "민간", ""),
+    ("국내총생산에 대한 지출 디플레이터(분기 및 연간)", "국내총생산에 대한 지출", ""),
+    ("지출항목별 성장기여도(계절조정, 실질, 분기)", "설비투자", ""),
+    ("경제활동별 GDP 및 GNI(원계열, 실질, 분기 및 연간)", "제조업", ""),
+    ("경제활동별 GDP 및 GNI(원계열, 명목, 분기 및 연간)", "국내총생산(시장가격, GDP)", ""),
+    ("주요지표(분기지표)", "제조업", ""),
+    (SPENDING, "최종소비지출", ""),
+    (SPENDING, "(민간)", ""),
+    (SPENDING, "총고정자본형성", "정부"),
+    (SPENDING, "재화수출", ""),
+    (OUTPUT, "국민총소득(GNI)", ""),
+    (OUTPUT, "전기업", ""),
     ("경제심리지수", "경제심리지수(순환변동치)", ""),
 ]
 ECOS_HEADER = ["통계표", "계정항목", "구분코드", "단위", "변환"]
@@ -101,13 +146,16 @@ def long(rows, periods):
 
 
 @pytest.mark.parametrize("layout", [across, down, long])
-def test_all_37_series_are_picked_out_from_their_lookalikes(tmp_path, layout):
+def test_all_series_are_picked_out_from_their_lookalikes(tmp_path, layout):
     values = {series: 100.5 + number for number, series in enumerate(ECOS_NAMES)}
     rows = [((*names, "", "원자료"), 50) for names in LOOKALIKES]
     rows += [((*names, "", "전년동기대비증감률"), 60) for names in ECOS_NAMES.values()]
     rows += [((*names, "", "원자료"), values[series]) for series, names in ECOS_NAMES.items()]
     path = write(tmp_path, as_csv(layout(rows, ["2020", "2020/Q2", "2020/01"])), encoding="utf-8-sig")
-    dates = {series: "2020-04-01" if series == "GDP" else "2020-01-01" for series in ECOS_NAMES}
+    dates = {
+        series: "2020-04-01" if CATALOGUE[series].frequency == "Q" else "2020-01-01" for series in values
+    }
+    assert set(ECOS_NAMES) == {series for series, spec in CATALOGUE.items() if spec.ecos_table}
     assert read(path) == sorted((series, dates[series], values[series]) for series in ECOS_NAMES)
     assert preview_file(path)["label"].nunique() == 3 * len(rows)
 
@@ -150,6 +198,44 @@ def test_kosis_layouts_give_the_same_series(tmp_path, text):
     ]
     with pytest.raises(InputError, match="holds no series of the catalogue"):
         read(path.rename(tmp_path / "경제활동인구_총괄_20210206234505.csv"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "계정항목별,2020.1/4\n최종소비지출,900\n민간,600\n정부,300\n건설투자,70\n민간,50\n정부,20\n국내총생산에 대한 지출,999\n",
+        "계정항목별(1),계정항목별(2),계정항목별(3),2020.1/4 p)\n최종소비지출,소계,소계,900\n,민간,소계,600\n,,가계,580\n"
+        ",정부,소계,300\n총자본형성,총고정자본형성,건설투자,70\n,,민간,50\n국내총생산에 대한 지출,소계,소계,999\n",
+        "시점,민간,정부,건설투자,국내총생산에 대한 지출,국내총생산에 대한 지출\n"
+        "시점,원데이터,원데이터,원데이터,전기대비증감률,원데이터\n2020.1/4,600,300,70,21,999\n",
+    ],
+)
+def test_kosis_accounts_are_taken_only_from_the_real_adjusted_table(tmp_path, text):
+    name = "국내총생산에_대한_지출_{}__20250413230644.csv"
+    path = write(tmp_path, text, name.format("계절조정__실질__분기"), "cp949")
+    expected = {
+        "CONSUMPTION_LEVEL": 600,
+        "GOVCONS_LEVEL": 300,
+        "CONSTRUCTION_INV_LEVEL": 70,
+        "GDP_LEVEL": 999,
+    }
+    assert {series: value for series, _, value in read(path)} == expected
+    nominal = write(tmp_path, text, name.format("계절조정__명목__분기"))
+    assert read(nominal) == [("GDP_NOMINAL", "2020-01-01", 999)]
+    for other in (name.format("원계열__실질__분기_및_연간"), "data.csv"):
+        with pytest.raises(InputError, match="Labels found"):
+            read(write(tmp_path, text, other))
+
+
+def test_real_gdp_is_taken_from_either_side_of_the_accounts(tmp_path):
+    production = ((OUTPUT, "국내총생산(시장가격, GDP)", "", "십억원", "원자료"), 500.5)
+    spending = ((*ECOS_NAMES["GDP_LEVEL"], "십억원", "원자료"), 500.5)
+    shares = ((*ECOS_NAMES["KOSPI"], "1980.01.04=100", "원자료"), 2200.5)
+    for rows in ([production, shares], [production, spending, shares]):
+        assert read(write(tmp_path, as_csv(across(rows, ["2020/Q2", "2020/01"])))) == [
+            ("GDP_LEVEL", "2020-04-01", 500.5),
+            ("KOSPI", "2020-01-01", 2200.5),
+        ]
 
 
 def test_a_kosis_workbook_names_its_table_and_unit_on_another_sheet(tmp_path):

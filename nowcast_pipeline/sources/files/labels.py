@@ -15,8 +15,9 @@ RULES_FILE = KOREA_CATALOGUE.with_name("korea_labels.csv")
 _WHOLE = "전국|계|합계|소계|전체|원자료|원데이터|데이터"
 _CHANGE = re.compile("전년|전월|전기|전분기|증감|등락|증가율|변화율|상승률|변동률|기여도")
 _KOSIS_FILE = re.compile(r"(.+?)_+\d{14}(?!\d).*")
+_REPEAT = re.compile(r" #\d+$")
 _UNITS = {
-    "index": r"\d{4}(\.\d+)?=100(\.0)?|지수|p",
+    "index": r"\d{4}(\.\d+)*=100(\.0)?|지수|p",
     "percent": "%",
     "amount": "[십백천만억조]*(명|원|불|달러)",
 }
@@ -27,7 +28,8 @@ class Rule:
     """Patterns for the whole of a table's name and of each item, without spaces and punctuation.
 
     Every item pattern must be met, and every part of a label must be accounted for. So a region, an
-    industry or a growth rate that the rule does not name keeps the label from matching.
+    industry or a growth rate that the rule does not name keeps the label from matching. A pattern that
+    also matches nothing is optional: KOSIS may or may not show an item's parents.
     """
 
     series: str
@@ -35,6 +37,7 @@ class Rule:
     items: str  # separated by spaces
     needs_table: str
     measure: str
+    if_repeated: str  # `first` where the table uses the item's name again further down
 
     def accepts(self, table: str, parts: list[str]) -> bool:
         def occurs(pattern: str, names: list[str]) -> bool:
@@ -43,7 +46,9 @@ class Rule:
         if (table or self.needs_table == "yes") and not occurs(self.table, [table] if table else parts):
             return False
         items, known = self.items.split(), "|".join([*self.items.split(), self.table, _WHOLE])
-        return all(occurs(item, parts) for item in items) and all(occurs(known, [part]) for part in parts)
+        return all(occurs(item, [*parts, ""]) for item in items) and all(
+            occurs(known, [part]) for part in parts
+        )
 
     def fits(self, found: Found) -> bool:
         """KOSIS leaves out the name of a sole item, so a growth rate may show only in its unit or size."""
@@ -64,7 +69,7 @@ class Matcher:
         codes = {
             name: (spec.ecos_table, spec.ecos_item1, spec.ecos_item2) for name, spec in catalogue.items()
         }
-        self.codes = {tuple(filter(None, own)): name for name, own in codes.items() if own[0]}
+        self.codes = {tuple(filter(None, path)): name for name, path in codes.items() if path[0]}
         self.tables = {codes[0] for codes in self.codes}
         # A CSV file from KOSIS names its table only in the file's name, before a time stamp.
         stamped = _KOSIS_FILE.fullmatch(stem)
@@ -77,7 +82,7 @@ class Matcher:
             if series := _look_up(self.names, chosen):
                 return 0, series
             raise InputError(f"'{found.label}' is mapped to {chosen}, which is not in the catalogue")
-        if series := _look_up(self.names, re.sub(r" #\d+$", "", found.label)):
+        if series := _look_up(self.names, _REPEAT.sub("", found.label)):
             return 1, series
         if found.codes in self.codes:
             return 2, self.codes[found.codes]
@@ -87,7 +92,8 @@ class Matcher:
         table, parts = _bare(found.table or self.file_table), [_bare(item) for item in found.items]
         for rank, rule in enumerate(_rules(), start=3):
             if rule.series in self.catalogue and rule.accepts(table, parts) and rule.fits(found):
-                return rank, rule.series
+                is_later = rule.if_repeated == "first" and _REPEAT.search(found.label)
+                return rank + len(_rules()) * bool(is_later), rule.series
         return None
 
 
@@ -103,6 +109,8 @@ def _look_up(names: Mapping[str, str], name: str) -> str | None:
 def _bare(name: str) -> str:
     """A name without its numbering, footnote marks, unit, base year, spaces and punctuation."""
     name = re.sub(r"^(\d+\.)+\d* ?(?=\D)", "", unicodedata.normalize("NFKC", name))
+    if re.fullmatch(r"\([^()]+\)", name):
+        return name  # a memorandum item, such as investment's (민간), is not the item of that name
     while name.count(")") > name.count("(") and (mark := re.search(r" ?주?\d\)$", name)):
         name = name[: mark.start()]
     return re.sub(r"(19|20)\d\d1000?$", "", re.sub(r"[^\w%]|[_ᆞ]", "", UNIT.sub("", name))).lower()

@@ -18,7 +18,7 @@ MAX_LABELS = 50 * MAX_SERIES  # a whole ECOS or KOSIS table has thousands of row
 TOO_MANY = f"more than the limit of {MAX_SERIES:,} series ({MAX_LABELS:,} rows of a Korean download)"
 HANGUL = re.compile("[가-힣]")
 UNIT = re.compile(
-    r" ?[(\[] ?(\d{4}(?:\.\d+)? ?[=＝] ?100(?:\.0)?|%p?|p|[십백천만억조 ]*(?:명|원|불|달러)) ?[)\]]$"
+    r" ?[(\[] ?(\d{4}(?:\.\d+)* ?[=＝] ?100(?:\.0)?|%p?|p|[십백천만억조 ]*(?:명|원|불|달러)) ?[)\]]$"
 )
 _OBSERVATION = np.dtype("M8[D], i1, f8, M8[D], M8[D], i4, i4")
 _OBSERVATION.names = ("date", "span", "value", "valid_from", "valid_to", "row", "column")

@@ -23,10 +23,10 @@ _ANY_SHEET = re.compile(
 def read_series(path: Path, grids: list[Grid]) -> list[Found]:
     """The series of all sheets, under distinct labels."""
     described, sheets = [*map(_kosis_metadata, grids), {}], []
-    for grid, own, following in zip(grids, described, described[1:], strict=False):
-        is_notes = "통계표ID" in own or grid.sheet == "README" or not grid.numbers.is_number.any()
+    for grid, metadata, following in zip(grids, described, described[1:], strict=False):
+        is_notes = "통계표ID" in metadata or grid.sheet == "README" or not grid.numbers.is_number.any()
         if not (is_notes and len(grids) > 1) and (header := find_header(grid)):
-            about = [(role_of(name), text) for name, text in (own or following).items()]
+            about = [(role_of(name), text) for name, text in (metadata or following).items()]
             about = [(role, text) for role, text in about if role is Role.TABLE or "," not in text]
             periods = (header.grid.cells[header.row + 1 :, header.dates] != 0).sum()
             sheets.append((header.is_across and periods == 1, _read(header, about)))
