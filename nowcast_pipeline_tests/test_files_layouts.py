@@ -72,6 +72,7 @@ def test_parquet_periods_are_read_by_a_process_that_has_written_none():
         "item,Estado,date,value\nA1,Definitivo,2020Q2,5\nA1,Definitivo,2020Q3,6\nA1,Provisional,2020Q4,7\n",
         "항목,시점,값,구분\nA1,2020Q2,5,확정\nA1,2020Q3,6,잠정\nA1,2020Q4,7,속보\n",
         "item,date,value,q,quality\nA1,2020Q2,5,A,Normal\nA1,2020Q3,6,A,Normal\nA1,2020Q4,7,P,Provisional value\n",
+        "item,date,value,Q\nA1,2020Q2,5,A\nA1,2020Q3,6,B\nA1,2020Q4,7,A\n",
         "item,date,value,is_provisional\nA1,2020Q2,5,0\nA1,2020Q3,6,0\nA1,2020Q4,7,1\n",
         "item,date,value,SYMBOL\nA1,2020Q2,5,p\nA1,2020Q3,6,p\nA1,2020Q4,7,p\n",
         "item,date,value,mark\nA1,2020Q2,5,\n,2020Q3,6,b\n,2020Q4,7,ep\n",
@@ -140,6 +141,16 @@ def test_header_rows_describe_their_column(tmp_path, rows, width):
         assert list(read_file(path, CATALOGUE, {"A1": "GDP"}).table) == ["series", "date", "value"]
 
 
+def test_names_stand_above_a_row_that_heads_only_the_labels(tmp_path):
+    text = "GEO,,North,,South\nTIME,SEX,,,\n2020-01,All,3,p,8\n2020-01,Men,4,,9\n"
+    assert previewed(write(tmp_path, text))["Men / South"] == {"2020-01": 9}
+
+
+def test_a_region_and_a_base_may_each_be_given_once_over_all_periods(tmp_path):
+    text = "Geography,North,,\nProducts,2020Q2,2020Q3,2020Q4\n,2002=100,,\nA1,5,6,7\n"
+    assert previewed(write(tmp_path, text)) == {"A1 / North / 2002=100": QUARTERS}
+
+
 def test_header_columns_describe_their_row(tmp_path):
     text = "Title,Unit,Release date,Next release,2020 Q2,2020 Q3,2020 Q4\nA1,m,2021-03-22,12 May 2021,5,6,7\n"
     assert previewed(write(tmp_path, text)) == {"A1": QUARTERS}
@@ -194,7 +205,7 @@ def test_what_has_no_single_reading_is_named(tmp_path, text, cause):
     "cell", ['"The "core", adjusted"', '"The ""core"", adjusted"', '"The ""core"",\nadjusted"']
 )
 def test_quotes_inside_a_cell_move_no_column(tmp_path, cell):
-    text = f'"date",{cell},"","B1"\r\n"2020-01","5","","6"\r\n1,"See <a href="x" rel="y">this</a>"'
+    text = f'"date",{cell},"","B1"\r\n"2020-01","5","","6"\r\n1,"See <a href="x" rel="y">this</a>\nand that."'
     assert previewed(write(tmp_path, text)) == {'The "core", adjusted': {"2020-01": 5}, "B1": {"2020-01": 6}}
 
 

@@ -36,6 +36,7 @@ def test_release_days_stand_above_the_vintages_of_a_series_a_sheet():
         f",{DAYS}time,{NAMES}{BODY}",
         f"GDP, volume\n,{DAYS}\ntime,{NAMES}{BODY}\nSource: made up\n",
         f"Exported,2024-06-05\nRelease date,{DAYS}date,{NAMES}{BODY}",
+        f",{DAYS},{NAMES}2019Q1,,,\n2019Q2,,,\n{BODY}",
         f"date,{NAMES}release date,{DAYS}{BODY}",
         f"date,{NAMES},{DAYS}{BODY}",
         f"vintage,{NAMES}published,{DAYS}{BODY}",
@@ -51,7 +52,7 @@ def test_release_days_stand_above_the_vintages_of_a_series_a_sheet():
         "date,vintage,release_date,GDP\n2019Q4,2020m1,2020-01-22,1.2\n2019Q4,2020m3,2020-03-03,1.3\n"
         "2020Q1,2020m4,2020-04-23,-1.4\n",
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_a_day_of_release_outranks_the_name_of_a_vintage(tmp_path, text):
     for path in saved(tmp_path, text):
@@ -81,7 +82,9 @@ def test_one_day_may_stand_over_several_series(tmp_path):
         (f",02/01/2020,03/03/2020,04/05/2020\ndate,{NAMES}{BODY}", "could be day/month or month/day"),
         (f",{DAYS.replace('22', '20')}date,{DAYS}{BODY}", "may be known from 2020-01-20 or 2020-01-22"),
         ((FILES / "two_release_columns.csv").read_text(encoding="utf-8"), "the table has no periods"),
-        ("released,GDP,Termin\n2020-01-22,1.2,2020-01-23\n2020-04-23,-1.4,2020-04-23\n", "has no periods"),
+        ("date,GDP,ECO_RELEASE_DT\n2020-01-22,1.2,20200122\n2020-04-23,-1.4,20200423\n", "has no periods"),
+        ("Release Date,Time,Actual\n2020-01-22,08:00,1.2\n2020-04-23,08:00,-1.4\n", "has no periods"),
+        ("released,GDP,Termin\n2020-01-22,1.2,2020-01-17\n2020-04-23,-1.4,2020-04-20\n", "has no periods"),
         (
             f"{SDMX},VALID_FROM\nd,F,I,KR,2020-01,1,2020-02-03\nd,F,D,KR,,,2020-03-03\n",
             "must name its series",

@@ -104,10 +104,11 @@ def _inner_quotes_doubled(text: str, delimiter: str) -> str:
     """Agencies leave quotes inside a quoted cell single, as in a footnote with a link: `"See <a href="x">"`."""
     mark = re.escape(delimiter)
     end = rf" *(?:{mark}(?! [^\W\d])|[\r\n]|\Z)"  # a comma before a space and a word is part of a sentence
-    inner = rf'(?<!{mark})"(?!{end})'
+    # Such a cell takes in neither the start of another nor a further line with numbers.
+    inner = rf'[^"\r\n]|(?<![{mark}\r\n])"(?!{end})|[\r\n](?![^\r\n]*{mark} ?[-\d])'
     # Valid cells are passed over whole, so that no quote inside one is taken for the start of another.
     valid = rf'"(?:[^"]++|"")*+"(?={mark}|[\r\n]|\Z)'
-    cell = rf'(?<![^{mark}\r\n])(?:(?: *{valid}[{mark}\r\n]*)++| *"((?:[^"\r\n]|{inner})*+)"(?={end}) *)'
+    cell = rf'(?<![^{mark}\r\n])(?:(?: *{valid}[{mark}\r\n]*)++| *"((?:{inner})*+)"(?={end}) *)'
 
     def escaped(match: re.Match[str]) -> str:
         return match[0] if match[1] is None else '"' + re.sub('""?', '""', match[1]) + '"'

@@ -13,6 +13,7 @@ from nowcast_pipeline.sources.files.grid import WINDOW, Grid
 from nowcast_pipeline.sources.files.periods import Span, looks_like_period
 
 _MISWRITTEN = re.compile(r"(19|20)\d\d(?!=)|[\d.,/eE+-]{5,}$")
+_NUMERAL = re.compile(r"(?!\d\d?:\d\d)\d")  # but no time of day
 
 
 class Role(Enum):
@@ -126,7 +127,9 @@ def find_header(grid: Grid) -> Header | None:
         role, below = role_of(grid.texts[cells[row, at]]), cells[row + 1 :, at]
         if role not in (*DATES, Role.RELEASE):
             continue
-        dated = max(periods[row + 1 :, at].sum(), sum(text[:1].isdigit() for text in grid.words(below)))
+        dated = max(
+            periods[row + 1 :, at].sum(), sum(bool(_NUMERAL.match(text)) for text in grid.words(below))
+        )
         beside, under = set(map(role_of, grid.words(cells[row]))), periods[row + 1 :, at]
         if role is Role.RELEASE and under.any() and beside.isdisjoint(DATES) and periods[row].argmax() > at:
             if _heads_vintages(grid, row, columns[at]):

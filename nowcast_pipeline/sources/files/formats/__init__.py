@@ -16,7 +16,8 @@ READERS = [agencies.read_sdmx, agencies.read_eurostat_tsv, revisions.read_long_l
 READERS += [agencies.read_korean_api, tables.read_tidy, tables.read_wide]
 # Names of sheets that say nothing of the series on them.
 _ANY_SHEET = re.compile(
-    r"(?i)(|sheet|table|tabelle|feuil|hoja|foglio|blad|data|values?|vintages?|monthly|quarterly|obs\W.*|시트|데이터) ?\d*"
+    r"(?i)(|sheet|table|tabelle|feuil|hoja|foglio|blad"
+    r"|data|values?|vintages?|monthly|quarterly|obs\W.*|시트|데이터) ?\d*"
 )
 
 

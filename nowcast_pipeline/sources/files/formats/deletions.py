@@ -39,33 +39,46 @@ def take_actions(header: Header) -> np.ndarray:
 
 def with_deletions(header: Header, table: Table, deleting: np.ndarray) -> Table:
     """A blank dimension or period deletes them all. In a revision log, a deletion withdraws from its day."""
-    grid, values = table.grid, list(table.values)
-    cells, dimensions = grid.cells, [*table.keys, table.dates]
+    grid, values = table.grid, np.array(list(table.values), int)
     # A dash for an attribute, beside no value, deletes that attribute alone.
-    has_dash = np.array([("-" in grid.words(np.delete(cells[row], values))) for row in deleting])
-    deleting = deleting[cells[deleting][:, values].any(axis=1) | ~has_dash]
-    withdrawals = deleting[:0]
-    if table.valid_from is not None and table.valid_to is None:
-        for end in header.columns(Role.VALID_TO):  # a history dates its deletions in this column
-            undated = deleting[cells[deleting, table.valid_from] == 0]
-            cells[undated, table.valid_from] = cells[undated, end]
-        dated = deleting[cells[deleting, table.valid_from] != 0]
-        withdrawals = dated[cells[dated][:, dimensions].all(axis=1)]
-        for row in () if table.editions else np.setdiff1d(dated, withdrawals):
-            raise InputError(
-                f"{grid.place(row, table.dates)}: a dated deletion must name its series and period"
-            )
-    dimensions += [] if table.valid_from is None else [table.valid_from]
-    identities = pd.DataFrame(cells[:, dimensions]).reset_index(names="row")
-    is_stated = cells[deleting][:, dimensions] != 0
-    for stated in np.unique(is_stated, axis=0):
-        by = [identities[at] for at in np.flatnonzero(stated)] or [np.zeros(len(cells))]
-        deleters = identities["row"].where(
-            identities["row"].isin(deleting[(is_stated == stated).all(axis=1)])
-        )
-        is_deleted = identities["row"] <= deleters.groupby(by).transform("max")
-        cells[np.ix_(np.flatnonzero(is_deleted[table.body :]) + table.body, values)] = 0
+    has_dash = np.array(["-" in grid.words(np.delete(grid.cells[row], values)) for row in deleting])
+    deleting = deleting[grid.cells[deleting][:, values].any(axis=1) | ~has_dash]
+    withdrawals = _withdrawals(header, table, deleting)
+    dimensions = [at for at in (*table.keys, table.dates, table.valid_from) if at is not None]
+    identities = pd.DataFrame(grid.cells[:, dimensions])
+    is_deleted = _is_deleted(identities, deleting)
+    is_deleted[: table.body] = False
+    grid.cells[np.ix_(np.flatnonzero(is_deleted), values)] = 0
     # A withdrawal stands in the log as a value until the log is closed, unless the same day gives a new one.
-    withdrawals = withdrawals[~identities.drop(columns="row").duplicated(keep="last").to_numpy()[withdrawals]]
+    withdrawals = withdrawals[~identities.duplicated(keep="last").to_numpy()[withdrawals]]
     grid = grid.rewritten(np.ix_(withdrawals, values), lambda _: "0")
     return replace(table, grid=grid, withdrawals=withdrawals)
+
+
+def _withdrawals(header: Header, table: Table, deleting: np.ndarray) -> np.ndarray:
+    """The deletions of one value on a stated day."""
+    if table.valid_from is None or table.valid_to is not None:
+        return deleting[:0]
+    cells = table.grid.cells
+    for end in header.columns(Role.VALID_TO):  # a history dates its deletions in this column
+        undated = deleting[cells[deleting, table.valid_from] == 0]
+        cells[undated, table.valid_from] = cells[undated, end]
+    dated = deleting[cells[deleting, table.valid_from] != 0]
+    is_single = cells[dated][:, [*table.keys, table.dates]].all(axis=1)
+    if not is_single.all() and not table.editions:
+        place = table.grid.place(dated[~is_single][0], table.dates)
+        raise InputError(f"{place}: a dated deletion must name its series and period")
+    return dated[is_single]
+
+
+def _is_deleted(identities: pd.DataFrame, deleting: np.ndarray) -> np.ndarray:
+    """The deleting rows, and the rows before each that agree with it in all that it states."""
+    rows, is_deleted = np.arange(len(identities)), np.zeros(len(identities), bool)
+    is_stated = identities.to_numpy()[deleting] != 0
+    for stated in np.unique(is_stated, axis=0):
+        groups = (identities * stated).groupby(list(identities)).ngroup().to_numpy()
+        alike = deleting[(is_stated == stated).all(axis=1)]
+        last_deletion = np.full(len(rows), -1)
+        np.maximum.at(last_deletion, groups[alike], alike)
+        is_deleted |= rows <= last_deletion[groups]
+    return is_deleted

@@ -40,11 +40,12 @@ def without_flags(header: Header, body: int, keys: dict[int, Role], values: list
     for column in (at for at, role in keys.items() if role is Role.ITEM and len(rows)):
         entries = grid.words(np.unique(rows[:, column]))
         statuses = [bool(_STATUS.fullmatch(text)) for text in entries if text]
-        # A label that is given only where it changes has its first row, and stands before the values.
-        is_sparse = not rows[0, column] or ("" in entries and column > values[0] and len(keys) > 1)
+        # Labels have a first row and, if they are single letters or given once, stand before the values.
+        is_terse = "" in entries or all(len(text) == 1 for text in entries)
+        is_no_label = not rows[0, column] or (is_terse and column > values[0] and len(keys) > 1)
         if _FLAG_HEADING.search(header.texts[column]) or (statuses and all(statuses)):
             certain.append(column)
-        elif statuses and (any(statuses) or is_sparse):
+        elif statuses and (any(statuses) or is_no_label):
             possible.append(column)
     if not certain and not possible:
         return keys

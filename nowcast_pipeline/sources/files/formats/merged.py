@@ -5,10 +5,10 @@ import numpy as np
 from nowcast_pipeline.sources.files.header import Role
 
 
-def fill_keys(cells: np.ndarray, keys: dict[int, Role]) -> None:
+def fill_keys(cells: np.ndarray, keys: dict[int, Role], *, bare_rows: bool = False) -> None:
     """Writes out the labels that are given only where they change, and a unit that is given once a series."""
     names = [at for at, role in keys.items() if role is Role.SERIES or len(keys) == 1][:1]
-    cells[:, names or list(keys)] = filled(cells[:, names or list(keys)], bare_rows=bool(names))
+    cells[:, names or list(keys)] = filled(cells[:, names or list(keys)], bare_rows=bare_rows or bool(names))
     for column in (at for at, role in keys.items() if names and role is Role.UNIT):
         stated = np.zeros(cells.max(initial=0) + 1, cells.dtype)
         np.maximum.at(stated, cells[:, names[0]], cells[:, column])

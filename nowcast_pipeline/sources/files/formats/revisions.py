@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.formats.tables import read_tidy, read_wide
@@ -20,8 +21,9 @@ def read_long_log(header: Header) -> Table | None:
     where, period = grid.place(header.row, 0), texts[header.dates]
     if header.is_across or header.is_dated or not starts + ends or re.match("(?i)as.?of", period):
         return None
-    if header.dates in starts + ends or (starts and _repeats_release_days(header, starts[0])):
-        cause = f"'{period or texts[starts[0]]}' is when a value came out"
+    if header.dates in starts + ends or (starts and _lacks_periods(header, starts[0])):
+        release = header.dates if header.dates in starts + ends else starts[0]
+        cause = f"'{texts[release]}' is when a value came out"
         raise InputError(f"{where}: the table has no periods: {cause}. Add its period in a column `date`")
     if (valid_from and not ends) or not starts:
         raise InputError(f"{where}: a revision log needs both valid_from and valid_to")
@@ -58,13 +60,21 @@ def _holds_vintages(header: Header, column: int) -> bool:
     )
 
 
-def _repeats_release_days(header: Header, release: int) -> bool:
-    """Whether a column that nothing calls the period only gives the day of release again, in any time zone."""
+def _lacks_periods(header: Header, release: int) -> bool:
+    """Whether the supposed periods are more days of publication.
+
+    Days that stand for periods keep their place in the month, and come before their release.
+    """
     days, released = (header.grid.periods(header.row + 1, at)[0] for at in (header.dates, release))
-    gaps = np.abs(days - released)[~np.isnat(days - released)]
-    ends_months = ((days + 1).astype("M8[M]") != days.astype("M8[M]")).all()
-    is_named = role_of(header.texts[header.dates]) in DATES
-    return not is_named and not ends_months and len(gaps) > 0 and gaps.max() <= np.timedelta64(1, "D")
+    is_dated = ~np.isnat(days - released)
+    if is_dated.sum() < 2:
+        return False
+    day_of_month = pd.DatetimeIndex(days[is_dated]).day
+    keeps_place = day_of_month.nunique() == 1 or day_of_month.max() <= 4 or day_of_month.min() >= 26
+    is_release = (days == released)[is_dated].all()
+    if role_of(header.texts[header.dates]) in DATES:
+        return is_release and not keeps_place
+    return is_release or not keeps_place
 
 
 def as_logs(table: Table, found: list[Found]) -> list[Found]:

@@ -70,7 +70,10 @@ def read_wide(header: Header) -> Table:
 def _levels_down(header: Header, body: int, is_plain: bool) -> list[Level]:
     """The rows of headings over periods that run down."""
     grid, dates = header.grid, header.dates
-    entries = np.count_nonzero(np.delete(grid.cells[:body], dates, axis=1), axis=1)
+    has_numbers = np.count_nonzero(grid.numbers.is_number[grid.cells[body:]], axis=0) > 0
+    has_numbers[dates] = False
+    entries = np.count_nonzero(grid.cells[:body, has_numbers], axis=1)
+    entries[header.row] += not has_numbers.any()  # so that the error names the series
     levels = [_level(grid, row, [dates]) for row in range(body)]
     if not header.is_dated and entries[header.row] and (is_plain or set(header.columns(*VALIDITY)) - {dates}):
         # One row of names, and perhaps one of units.
@@ -120,13 +123,13 @@ def _table(
     if keys:
         cells[:, header.dates] = filled(cells[:, [header.dates]], bare_rows=True)[:, 0]
         keys = without_flags(header, body, keys, values)
-        fill_keys(cells, keys)
+        fill_keys(cells, keys, bare_rows=header.is_across)
     cells[~_is_data(header, body, values)] = 0
-    has_numbers = grid.numbers.is_number[cells[:, values]].any(axis=0)
-    numeric = np.array(values, int)[has_numbers].tolist()
+    has_numbers = np.count_nonzero(grid.numbers.is_number[cells], axis=0)
+    numeric = [at for at in values if has_numbers[at]]
     parts, vintages, named_vintages = read_headings(header, levels, above, values, numeric)
-    holds_flags = is_flag(grid, cells[:, list(parts)]).all(axis=0)
-    parts = {at: parts[at] for at, only_flags in zip(parts, holds_flags, strict=True) if not only_flags}
+    holds_values = np.count_nonzero(~is_flag(grid, cells), axis=0)
+    parts = {at: parts[at] for at in parts if holds_values[at]}
     return Table(
         grid, body, header.dates, parts, keys, titles, vintages=vintages, named_vintages=named_vintages
     )
