@@ -73,6 +73,7 @@ def test_parquet_periods_are_read_by_a_process_that_has_written_none():
         "항목,시점,값,구분\nA1,2020Q2,5,확정\nA1,2020Q3,6,잠정\nA1,2020Q4,7,속보\n",
         "item,date,value,q,quality\nA1,2020Q2,5,A,Normal\nA1,2020Q3,6,A,Normal\nA1,2020Q4,7,P,Provisional value\n",
         "item,date,value,Q\nA1,2020Q2,5,A\nA1,2020Q3,6,B\nA1,2020Q4,7,A\n",
+        "item,unit,date,value,Flags\nA1,Index,2020Q2,5,\nA1,INDEX,2020Q3,6,\nA1,Index.,2020Q4,7,p\n",
         "item,date,value,is_provisional\nA1,2020Q2,5,0\nA1,2020Q3,6,0\nA1,2020Q4,7,1\n",
         "item,date,value,SYMBOL\nA1,2020Q2,5,p\nA1,2020Q3,6,p\nA1,2020Q4,7,p\n",
         "item,date,value,mark\nA1,2020Q2,5,\n,2020Q3,6,b\n,2020Q4,7,ep\n",

@@ -78,6 +78,7 @@ def test_one_day_may_stand_over_several_series(tmp_path):
     ("text", "cause"),
     [
         (f",2020-01-22,soon,2020-04-23\ndate,{NAMES}{BODY}", "line 1, column 3: 'soon' is not a date"),
+        (f"time,{NAMES}43739,1.2,1.3,1.3\n", "'43739' is not a date"),
         (f",43852,43893,43944\ndate,{NAMES}{BODY}", "line 1, column 2: '43852' is not a date"),
         (f",02/01/2020,03/03/2020,04/05/2020\ndate,{NAMES}{BODY}", "could be day/month or month/day"),
         (f",{DAYS.replace('22', '20')}date,{DAYS}{BODY}", "may be known from 2020-01-20 or 2020-01-22"),
@@ -97,8 +98,11 @@ def test_doubtful_days_are_named(tmp_path, text, cause):
         preview_file(write(tmp_path, text))
 
 
-def test_a_column_of_periods_needs_no_heading_beside_release_dates():
-    assert lines(FILES / "unnamed_period_column.csv", {"ACTUAL_RELEASE": "PROD"}) == [
+@pytest.mark.parametrize("units", ["", ",,%,%\n"])
+def test_a_column_of_periods_needs_no_heading_beside_release_dates(tmp_path, units):
+    text = (FILES / "unnamed_period_column.csv").read_text(encoding="utf-8")
+    path = write(tmp_path, text.replace("MEDIAN\n", f"MEDIAN\n{units}"))
+    assert lines(path, {"ACTUAL_RELEASE": "PROD"}) == [
         *("2020-02 0.5 2020-03-17", "2020-03 -4 2020-04-15", "2020-04 -9 2020-05-15")
     ]
 

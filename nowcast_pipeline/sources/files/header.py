@@ -13,6 +13,7 @@ from nowcast_pipeline.sources.files.grid import WINDOW, Grid
 from nowcast_pipeline.sources.files.periods import Span, looks_like_period
 
 _MISWRITTEN = re.compile(r"(19|20)\d\d(?!=)|[\d.,/eE+-]{5,}$")
+SERIAL_DAY = re.compile(r"[34]\d{4}")  # a spreadsheet's date that lost its format
 _NUMERAL = re.compile(r"(?!\d\d?:\d\d)\d")  # but no time of day
 
 
@@ -137,7 +138,8 @@ def find_header(grid: Grid) -> Header | None:
             described = Header(grid, first_period(grid, columns[at], row + 1) - 1, columns[at])
         is_dated = 2 * dated >= np.count_nonzero(below) > 0 or Role.VALUE in beside
         # With periods beside it too, it heads its column only if every row of numbers has a period.
-        heads_column = under.any() and under[numbers[row + 1 :].any(axis=1)].all()
+        is_period = under | np.array([bool(SERIAL_DAY.fullmatch(text)) for text in grid.words(below)], bool)
+        heads_column = is_period.any() and is_period[numbers[row + 1 :].any(axis=1)].all()
         if role in DATES and is_dated and (not periods[row].any() or heads_column):
             named.append((under.sum(), row, len(set(below)), -columns[at]))
     if named:
@@ -160,10 +162,12 @@ def _by_periods(grid: Grid, columns: list[int], periods: np.ndarray, numbers: np
     cells = grid.cells[:WINDOW, columns]
     scores = periods - 2 * (numbers & ~periods)
     by_row, by_column = scores.sum(axis=1), scores.sum(axis=0)
+    release_rows = []
     for at in np.flatnonzero(by_column > 0).tolist():
         first = periods[:, at].argmax()
-        headings = [text for text in grid.words(cells[:first, at]) if text]
-        if headings and role_of(headings[-1]) in VALIDITY:
+        headings = np.flatnonzero(cells[:first, at]).tolist()
+        if headings and role_of(grid.texts[cells[headings[-1], at]]) in VALIDITY:
+            release_rows.append(headings[-1])
             by_row, by_column[at] = by_row - periods[:, at], 1  # the last resort, which a reader then refuses
         elif at == 0 and cells[:first, :2].all(axis=1).sum() > 1:
             by_row[:first] = 0  # rows such as `Title` and `Series start` describe the columns under them
@@ -175,7 +179,8 @@ def _by_periods(grid: Grid, columns: list[int], periods: np.ndarray, numbers: np
     if is_across and looks_like_period(grid.text(0, dates)):  # the labels stand on the right
         grid = replace(grid, cells=grid.cells[::-1], rows=grid.rows[::-1])
     body = first_period(grid, dates, 0)
-    return Header(grid, body - 1, dates, is_across) if body else None
+    row = body - 1 if is_across else min([body - 1, *release_rows])  # a row of units may lie between
+    return Header(grid, row, dates, is_across) if body else None
 
 
 def first_period(grid: Grid, column: int, start: int) -> int:

@@ -9,7 +9,7 @@ from functools import cache
 
 from nowcast_pipeline.config.catalogue import KOREA_CATALOGUE, Catalogue
 from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.sources.files.table import UNIT, Found
+from nowcast_pipeline.sources.files.table import UNIT, Found, fold
 
 RULES_FILE = KOREA_CATALOGUE.with_name("korea_labels.csv")
 _WHOLE = "전국|계|합계|소계|전체|원자료|원데이터|데이터"
@@ -95,11 +95,6 @@ class Matcher:
                 is_later = rule.if_repeated == "first" and _REPEAT.search(found.label)
                 return rank + len(_rules()) * bool(is_later), rule.series
         return None
-
-
-def fold(name: str) -> str:
-    """A name regardless of case, spacing, letter width and a final full stop."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
 
 
 def _look_up(names: Mapping[str, str], name: str) -> str | None:

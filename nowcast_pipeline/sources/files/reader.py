@@ -14,9 +14,9 @@ from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.formats import read_series
 from nowcast_pipeline.sources.files.frequency import FREQUENCY_NAMES, SPANS, in_order, split_by_frequency
 from nowcast_pipeline.sources.files.grid import Grid, frame_grid, read_grids
-from nowcast_pipeline.sources.files.labels import Matcher, fold
+from nowcast_pipeline.sources.files.labels import Matcher
 from nowcast_pipeline.sources.files.periods import SEOUL
-from nowcast_pipeline.sources.files.table import Found
+from nowcast_pipeline.sources.files.table import Found, fold
 from nowcast_pipeline.sources.reading import FILE, Reading
 
 _LISTED = 40  # labels in one message
@@ -89,7 +89,11 @@ def _choose(path: Path, series: str, rivals: list[tuple[int, Found]], notes: lis
     best = min(rank for rank, _ in rivals)
     first, *equals = [found for rank, found in rivals if rank == best]
     for other in equals:
-        if fold(other.label) != fold(first.label) or other.unit != first.unit or other.grid is not first.grid:
+        if (
+            fold(other.label) != fold(first.label)
+            or fold(other.unit) != fold(first.unit)
+            or other.grid is not first.grid
+        ):
             raise InputError(
                 f"{path.name}: both '{first.label}' and '{other.label}' are {series}. "
                 f"Choose one with --map {command_line(f'{first.label}={series}')}"

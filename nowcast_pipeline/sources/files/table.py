@@ -1,6 +1,7 @@
 """What a format's reader says of a sheet, and the series that follow from it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -62,12 +63,20 @@ class Found:
         return InputError(f"{self.grid.place(cell['row'], cell['column'])} ({self.label}): {cause}")
 
 
+def fold(name: str) -> str:
+    """A name regardless of case, spacing, letter width and a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
 def extract(table: Table, about: list[Part]) -> list[Found]:
     """The table's series. `about` is what a KOSIS metadata sheet says of them all."""
     grid, body, columns = table.grid, table.grid.cells[table.body :], np.array(list(table.values), int)
     rows, slots = np.nonzero(~grid.numbers.is_missing[body[:, columns]])
     keys, combination = body[:, list(table.keys)], np.zeros(len(body), np.int64)
-    for codes in keys.T:
+    for codes, role in zip(keys.T, table.keys.values(), strict=True):
+        if role is Role.UNIT:  # `Index` and `INDEX` are one unit
+            distinct, picks = np.unique(codes, return_inverse=True)
+            codes = pd.factorize(np.array(list(map(fold, grid.words(distinct))), object))[0][picks]
         combination = pd.factorize(combination * len(grid.texts) + codes)[0]
     owner, identities = pd.factorize(slots * len(body) + combination[rows], sort=True)
     if len(identities) > MAX_LABELS:

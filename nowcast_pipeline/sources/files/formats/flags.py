@@ -11,7 +11,7 @@ from nowcast_pipeline.sources.files.header import VALIDITY, Header, Role
 
 _FLAG_HEADING = re.compile(r"(?i)flag|footnote|provisional|preliminary|obs.?status|잠정")
 _STATUS = re.compile(
-    r"(?i)\(?(?:[per]|\*+|(?:prov|pr[eé]lim|vorl[aä]uf|voorlopig|d[eé]finit|endg[uü]lt|r[eé]vis|revid|estim"
+    r"(?i)\(?(?:[per]|\*+|prov\.?|(?:provv?is|pr[eé]lim|vorl[aä]uf|voorlopig|d[eé]finit|endg[uü]lt|r[eé]vis|revid|estim"
     r"|gesch[aä]tzt)\w*\.?|final|actual|(?:잠정|속보|확정|추정)치?|(?:速報|確報|暫定|改定)値?)"
     r"(?: (?:value|data|figure|estimate)s?)?\)?"
 )

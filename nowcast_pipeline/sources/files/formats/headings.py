@@ -8,7 +8,7 @@ import numpy as np
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.formats.merged import filled
 from nowcast_pipeline.sources.files.grid import Grid
-from nowcast_pipeline.sources.files.header import DATES, NAMELESS, Header, Role, role_of
+from nowcast_pipeline.sources.files.header import DATES, NAMELESS, SERIAL_DAY, Header, Role, role_of
 from nowcast_pipeline.sources.files.numbers import MISSING
 from nowcast_pipeline.sources.files.periods import Span, known_by, looks_like_period, parse_periods
 from nowcast_pipeline.sources.files.table import Part
@@ -16,7 +16,6 @@ from nowcast_pipeline.sources.files.table import Part
 # The Philadelphia Fed's ROUTPUT65Q4 and IPT62M11, or ALFRED's GDPC1_20200130.
 _VINTAGE = re.compile(r"(?i)(.*?)[_ /]*((?:19|20)?\d\d[-:]?(?:Q[1-4]|M\d\d?)|(?<![^_ ])\d{4}-?\d\d[-\d :]*)")
 _VINTAGE_HEADING = re.compile("(?i)vintage|edition|real.?time|known|as.?of")
-_SERIAL_DAY = re.compile(r"[34]\d{4}")
 
 
 class Level(NamedTuple):
@@ -87,7 +86,7 @@ def _span_of_dates(header: Header, level: Level, levels: list[Level], numeric: l
     elif level.row != header.row or level.role is Role.RELEASE:
         # Miswritten days count, so that they are refused and not passed over.
         is_dated = level.role is Role.RELEASE or 2 * len(stamps) >= len(entries)
-        if header.is_dated and len(entries) > 1 and all(_SERIAL_DAY.fullmatch(text) for _, text in entries):
+        if header.is_dated and len(entries) > 1 and all(SERIAL_DAY.fullmatch(text) for _, text in entries):
             return Span.DAY if level.role is Role.RELEASE or not level.corner else Span.NONE
     return Span(max(parse_periods(stamps)[1].max(), Span.DAY)) if stamps and is_dated else Span.NONE
 
