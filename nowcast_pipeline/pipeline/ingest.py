@@ -191,8 +191,8 @@ def _read(study: Study, paths: Sequence[Path]) -> dict[Path, Reading]:
     from nowcast_pipeline.sources.files import read_file
 
     study.archive.require_kind(FILE)
-    once_each = {path.resolve(): path for path in paths}.values()
-    return {path: read_file(path, study.catalogue, study.settings.labels) for path in once_each}
+    once_each, settings = {path.resolve(): path for path in paths}.values(), study.settings
+    return {path: read_file(path, study.catalogue, settings.labels, settings.timezone) for path in once_each}
 
 
 def _archive(

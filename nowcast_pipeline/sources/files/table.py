@@ -1,8 +1,9 @@
 """What a format's reader says of a sheet, and the series that follow from it."""
 
 import re
+import unicodedata
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from nowcast_pipeline.config.limits import MAX_SERIES
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.files.grid import Grid
-from nowcast_pipeline.sources.files.header import Role
+from nowcast_pipeline.sources.files.header import NAMELESS, Role
 from nowcast_pipeline.sources.files.numbers import read_values
 from nowcast_pipeline.sources.files.periods import Span, known_by
 
@@ -18,7 +19,7 @@ MAX_LABELS = 50 * MAX_SERIES  # a whole ECOS or KOSIS table has thousands of row
 TOO_MANY = f"more than the limit of {MAX_SERIES:,} series ({MAX_LABELS:,} rows of a Korean download)"
 HANGUL = re.compile("[가-힣]")
 UNIT = re.compile(
-    r" ?[(\[] ?(\d{4}(?:\.\d+)? ?[=＝] ?100(?:\.0)?|%p?|p|[십백천만억조 ]*(?:명|원|불|달러)) ?[)\]]$"
+    r" ?[(\[] ?(\d{4}(?:\.\d+)* ?[=＝] ?100(?:\.0)?|%p?|p|[십백천만억조 ]*(?:명|원|불|달러)) ?[)\]]$"
 )
 _OBSERVATION = np.dtype("M8[D], i1, f8, M8[D], M8[D], i4, i4")
 _OBSERVATION.names = ("date", "span", "value", "valid_from", "valid_to", "row", "column")
@@ -38,6 +39,10 @@ class Table:
     label: Callable[[list[Part], list[Part]], list[Part]] = list.__add__  # from the keys and the headings
     valid_from: int | None = None  # the columns of a revision log
     valid_to: int | None = None
+    vintages: dict[int, np.datetime64] = field(default_factory=dict)  # or the day of each value column
+    named_vintages: bool = False  # by month or quarter, as lists of changes are not
+    editions: bool = False  # the heading says that each vintage is the whole series
+    withdrawals: np.ndarray = field(default_factory=lambda: np.array([], int))  # rows that only end a value
 
 
 @dataclass
@@ -58,12 +63,20 @@ class Found:
         return InputError(f"{self.grid.place(cell['row'], cell['column'])} ({self.label}): {cause}")
 
 
+def fold(name: str) -> str:
+    """A name regardless of case, spacing, letter width and a final full stop."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).removesuffix(".")
+
+
 def extract(table: Table, about: list[Part]) -> list[Found]:
     """The table's series. `about` is what a KOSIS metadata sheet says of them all."""
     grid, body, columns = table.grid, table.grid.cells[table.body :], np.array(list(table.values), int)
     rows, slots = np.nonzero(~grid.numbers.is_missing[body[:, columns]])
     keys, combination = body[:, list(table.keys)], np.zeros(len(body), np.int64)
-    for codes in keys.T:
+    for codes, role in zip(keys.T, table.keys.values(), strict=True):
+        if role is Role.UNIT:  # `Index` and `INDEX` are one unit
+            distinct, picks = np.unique(codes, return_inverse=True)
+            codes = pd.factorize(np.array(list(map(fold, grid.words(distinct))), object))[0][picks]
         combination = pd.factorize(combination * len(grid.texts) + codes)[0]
     owner, identities = pd.factorize(slots * len(body) + combination[rows], sort=True)
     if len(identities) > MAX_LABELS:
@@ -77,6 +90,8 @@ def extract(table: Table, about: list[Part]) -> list[Found]:
         row, column = cells[at[0]][["row", "column"]]
         shared = list(zip(table.keys.values(), grid.words(keys[row - table.body]), strict=True))
         parts = table.label(shared, table.values[column])
+        if table.vintages and not any(text for role, text in parts if role not in NAMELESS):
+            parts = [*parts, (Role.ITEM, "value")]
         series = _series(parts, dict(about), titles, grid, cells[at][~np.isnan(cells["value"][at])])
         if not series.label and len(series.cells):
             cause = "this value has no series name. Add one or, if a comma splits a number, put it in quotes"
@@ -119,6 +134,10 @@ def _fill(table: Table, cells: np.ndarray, owner: np.ndarray, korean: bool) -> d
     cells["value"], causes = read_values(grid.numbers, codes, owner, grid.delimiter, korean)
     note(causes, cells["column"])
     cells["valid_from"] = cells["valid_to"] = "NaT"
+    if table.vintages:
+        days = np.full(grid.cells.shape[1], "NaT", "M8[D]")
+        days[list(table.vintages)] = list(table.vintages.values())
+        cells["valid_from"] = days[cells["column"]]
     for name, column in (("valid_from", table.valid_from), ("valid_to", table.valid_to)):
         if column is not None:
             starts, spans, causes = grid.periods(table.body, column, rows)
