@@ -1,98 +1,115 @@
-"""What the gate holds of true data, and how many planted slips it holds, as Markdown.
+"""What the gate holds of true data when nobody attends to it, and how many planted slips it holds, as Markdown.
 
 python -m benchmarks.gate DATA    # the folder that has korea/, us/ and world/
 """
 
 import argparse
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 from benchmarks.measuring import print_head, print_row
-from nowcast_pipeline.archive.gate import Offer, judge
+from nowcast_pipeline.archive.batches import Moment, arrival_of
+from nowcast_pipeline.archive.dating import Circumstances
 from nowcast_pipeline.archive.gate.moves import Moves, shifted
+from nowcast_pipeline.archive.intake import entry_for
+from nowcast_pipeline.archive.publications import Publications
+from nowcast_pipeline.archive.record import Record, held
 from nowcast_pipeline.config.catalogue import Catalogue, load_catalogue
 from nowcast_pipeline.dates.releases import release_dates
+from nowcast_pipeline.sources.reading import FILE, Reading
 
-Values = dict[str, np.ndarray]
 US_CATALOGUE = Path(__file__).parents[1] / "examples" / "us" / "catalogue.csv"
-SLIP_DAYS = np.arange("2010-02", "2022-01", 13, dtype="datetime64[M]").astype("datetime64[D]") + 4
+SLIP_DAYS = pd.date_range("2010-02", "2022-01", freq="13MS") + pd.Timedelta(days=4)
+AGENCY = "agency"
 
 
 class Panel:
     def __init__(self, path: Path, catalogue: Catalogue) -> None:
-        table = pd.read_csv(path, parse_dates=["date"]).query("series in @catalogue")
-        first, last = table["date"].min().year, table["date"].max().year
-        months = pd.date_range(f"{first}-01", f"{last}-12", freq="MS")
-        self.catalogue, self.size, self.first_year = catalogue, len(table), first
-        self.starts = {
-            name: months[:: catalogue[name].months_per_period] for name in table["series"].unique()
+        table = pd.read_csv(path, parse_dates=["date"]).query("series in @catalogue").sort_values("date")
+        due = table.groupby("series")["date"].transform(
+            lambda starts: release_dates(catalogue[starts.name], starts)
+        )
+        self.table, self.catalogue = table.assign(due=due), catalogue
+        self.circumstances = Circumstances(catalogue, "GDP", Publications(path), {})
+
+    def after(self, record: Record, rows: pd.DataFrame, source: str, day: pd.Timestamp) -> Record:
+        arrival = arrival_of(Reading(source, source, rows), Moment(datetime.now(UTC), day.date()))
+        return record.plus(entry_for(record, [arrival], self.circumstances))
+
+    def held(self, record: Record) -> set[str]:
+        return {
+            f"{name} {pd.Period(period, self.catalogue[name].frequency)}"
+            for name in record.rows
+            for period in held(record.standing(name))["period"].astype(str)
         }
-        wide = table.pivot(index="date", columns="series", values="value")
-        self.values = {name: wide[name].reindex(starts).to_numpy() for name, starts in self.starts.items()}
-        self.due = {name: release_dates(catalogue[name], starts) for name, starts in self.starts.items()}
 
-    def known(self, day: np.datetime64) -> Values:
-        return {name: np.where(self.due[name] <= day, own, np.nan) for name, own in self.values.items()}
+    def held_at_first(self, source: str) -> list[str]:
+        return sorted(self.held(self.after(Record(), self.table, source, self.table["due"].max())))
 
-    def held(self, accepted: Values, offered: Values) -> list[str]:
-        offers = {
-            name: Offer(values, len(values)) for name, values in offered.items() if np.isfinite(values).any()
-        }
-        return [
-            f"{name} {self.starts[name][position].to_period(self.catalogue[name].frequency)}"
-            for name, verdict in judge(self.catalogue, "GDP", accepted, offers).items()
-            for hold in verdict.holds
-            for position in hold.positions
-        ]
+    def held_as_released(self, source: str) -> list[str]:
+        """From the seventh year on, with the days for which each was held. Nobody accepts anything.
 
-    def held_of_a_first_file(self) -> list[str]:
-        return self.held(self.known(np.datetime64("1900")), self.values)
-
-    def held_as_released(self) -> Iterator[str]:
-        """From the seventh year on, on each day with a large move. What is held counts as accepted the next day."""
-        large = [
-            self.due[name][np.abs(Moves.of(self.catalogue[name], own).sizes) > 2]
-            for name, own in self.values.items()
-        ]
-        for day in np.unique(np.concatenate(large)):
-            if day >= np.datetime64(str(self.first_year + 6)):
-                new = {
-                    name: np.where(self.due[name] == day, own, np.nan) for name, own in self.values.items()
+        Releases come on their own days around a large move and while anything is held, and otherwise together.
+        """
+        table, large = self.table, set()
+        for name, rows in table.groupby("series"):
+            years = pd.date_range(str(rows["date"].min().year), f"{rows['date'].max().year}-12", freq="MS")
+            rows = rows.set_index("date").reindex(years[:: self.catalogue[name].months_per_period])
+            large |= set(
+                rows["due"][np.abs(Moves.of(self.catalogue[name], rows["value"].to_numpy()).sizes) > 2.5]
+            )
+        days = (
+            table["due"][table["date"].dt.year >= table["date"].min().year + 6]
+            .drop_duplicates()
+            .sort_values()
+        )
+        record, sent, since, waited = Record(), pd.Timestamp("1900"), {}, {}
+        for day, following in zip(days, [*days[1:], None], strict=True):
+            if since or following is None or {day, following} & large:
+                new = (table["due"] > sent) & (table["due"] <= day)
+                # A download has the whole of each series, and a file only the new values.
+                whole = table["series"].isin(table["series"][new]) & (table["due"] <= day)
+                record, sent = self.after(record, table[new if source == FILE else whole], source, day), day
+                now = self.held(record)
+                waited |= {
+                    value: f"{(day - first).days} days" for value, first in since.items() if value not in now
                 }
-                yield from self.held(self.known(day - 1), new)
+                since = {value: since.get(value, day) for value in now}
+        return [
+            f"{value} ({wait})" for value, wait in sorted((waited | dict.fromkeys(since, "for good")).items())
+        ]
 
 
 def times(factor: float, periods: int = 1) -> Callable[[np.ndarray], np.ndarray]:
-    return lambda values: np.where(
-        np.isin(np.arange(len(values)), np.flatnonzero(np.isfinite(values))[-periods:]),
-        values * factor,
-        values,
-    )
+    return lambda values: np.r_[values[:-periods], values[-periods:] * factor]
 
 
 SLIPS = {
-    "Newest value times 100": times(100),
-    "Newest value times 10": times(10),
-    "Newest value over 10": times(0.1),
-    "Newest value with the wrong sign": times(-1),
-    "Zero for the newest value": times(0),
-    "Last four periods 20% higher": times(1.2, 4),
-    "Last four periods 10% lower": times(0.9, 4),
-    "Every value a period late": lambda values: shifted(values, 1),
+    "Newest value times 10 or 100": [times(10), times(100)],
+    "Newest value over 10": [times(0.1)],
+    "Wrong sign, or zero": [times(-1), times(0)],
+    "Last four periods 10% lower": [times(0.9, 4)],
+    "Every value a period late": [lambda values: shifted(values, 1)],
 }
 
 
-def share_held(
-    panel: Panel, names: list[str], slip: Callable[[np.ndarray], np.ndarray], *, first: bool
-) -> str:
-    held = []
+def share_held(panel: Panel, names: list[str], slips: list[Callable], source: str, *, first: bool) -> str:
+    caught = []
     for day in SLIP_DAYS:
-        known, earlier = panel.known(day), panel.known(np.datetime64("1900") if first else day - 31)
-        held += [bool(panel.held(known | {name: earlier[name]}, {name: slip(known[name])})) for name in names]
-    return f"{np.mean(held):.0%}"
+        known = panel.table[panel.table["due"] <= day]
+        for name in names:
+            chosen = known["series"] == name
+            earlier = known[~chosen | (not first) & (known["due"] <= day - pd.Timedelta(days=31))]
+            record = panel.after(Record(), earlier, source, day)
+            for slip in slips:
+                rows = known[chosen].assign(value=slip(known["value"][chosen].to_numpy())).dropna()
+                caught.append(panel.held(panel.after(record, rows, source, day)) > panel.held(record))
+    return f"{np.mean(caught):.0%}"
 
 
 def main() -> None:
@@ -101,28 +118,43 @@ def main() -> None:
     data, korea = parser.parse_args().data, load_catalogue()
     groups = {
         "Korea": {
-            name: Panel(data / "korea" / name, korea) for name in ("full.csv", "vintages/panel_2021-03.csv")
+            name: (data / "korea" / name, korea) for name in ("full.csv", "vintages/panel_2021-03.csv")
         },
-        "United States": {"": Panel(data / "us" / "panel.csv", load_catalogue(US_CATALOGUE))},
+        "United States": {"": (data / "us" / "panel.csv", load_catalogue(US_CATALOGUE))},
         "Twenty economies": {
-            own.name: Panel(own / "panel.csv", load_catalogue(own / "catalogue.csv"))
-            for own in sorted(data.glob("world/*/"))
+            folder.name: (folder / "panel.csv", load_catalogue(folder / "catalogue.csv"))
+            for folder in sorted(data.glob("world/*/"))
         },
     }
-    print_head("Data", "Values", "Held of a first file", "Held as released")
-    for title, panels in groups.items():
-        held = [
-            ", ".join(f"{place} {own}".strip() for place, panel in panels.items() for own in find(panel))
-            or "None"
-            for find in (Panel.held_of_a_first_file, Panel.held_as_released)
+
+    def holds(place: str, path: Path, catalogue: Catalogue) -> tuple[int, list[list[str]]]:
+        panel = Panel(path, catalogue)
+        found = [
+            find(source)
+            for source in (AGENCY, FILE)
+            for find in (panel.held_at_first, panel.held_as_released)
         ]
-        print_row(title, f"{sum(panel.size for panel in panels.values()):,}", *held)
+        return len(panel.table), [[f"{place} {value}".strip() for value in values] for values in found]
+
+    print_head("Data", "Values", "First download", "Downloads as released", "First file", "Files as released")
+    for title, panels in groups.items():
+        sizes, found = zip(
+            *Parallel(-1)(delayed(holds)(place, *panel) for place, panel in panels.items()), strict=True
+        )
+        columns = [
+            ", ".join(value for values in column for value in values) or "None"
+            for column in zip(*found, strict=True)
+        ]
+        print_row(title, f"{sum(sizes):,}", *columns)
     panel = Panel(data / "korea" / "panel.csv", korea)
-    indicators = [name for name in panel.values if name != "GDP"]
-    print_head("Slip", "Indicators, later arrival", "Indicators, first file", "GDP growth, first file")
-    for title, slip in SLIPS.items():
-        cases = ((indicators, False), (indicators, True), (["GDP"], True))
-        print_row(title, *(share_held(panel, names, slip, first=first) for names, first in cases))
+    indicators = sorted(set(panel.table["series"]) - {"GDP"})
+    cases = ((AGENCY, False), (FILE, False), (FILE, True))
+    print_head("Slip", "Later download", "Later file", "First file")
+    for title, slips in SLIPS.items():
+        shares = (
+            delayed(share_held)(panel, indicators, slips, source, first=first) for source, first in cases
+        )
+        print_row(title, *Parallel(-1)(shares))
 
 
 if __name__ == "__main__":

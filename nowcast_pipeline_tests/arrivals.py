@@ -24,7 +24,7 @@ from nowcast_pipeline_tests.command_line import nowcast
 from nowcast_pipeline_tests.ecos_server import EcosServer
 from nowcast_pipeline_tests.small_study import SERIES, SMALL, due_dates, small_panel
 
-FEBRUARY = date(2011, 2, 15)
+FEBRUARY, MARCH = date(2011, 2, 15), date(2011, 3, 8)
 QUICK = {"models": ["ar1", "bridge_production"], "first_cell": "2011-01", "start": "2011-01"}
 
 
@@ -125,6 +125,10 @@ class Live:
 def live_home(folder, monkeypatch, **settings):
     with EcosServer(known_on(FEBRUARY)) as server:
         yield Live(folder, server, monkeypatch, **settings)
+
+
+def values(panel):
+    return panel.set_index(["series", "date"])["value"].sort_index().to_dict()
 
 
 def scaled(panel, series, factor, first, last="2999"):

@@ -50,7 +50,7 @@ def awkward_study():
     folder = _folder() / "awkward"
     folder.mkdir()
     specs = [plain_study().catalogue[name] for name in SERIES[:5]]
-    columns = {"name", "frequency", "transform", "unit"}
+    columns = {"name", "frequency", "transform", "unit", "adjust"}
     catalogue = pd.DataFrame([spec.model_dump(include=columns) for spec in specs])
     catalogue["release_days"] = [27, 30, 30, 30, 15]
     catalogue.replace({"name": AWKWARD}).to_csv(folder / "catalogue.csv", index=False)

@@ -120,6 +120,7 @@ def test_values_unpublished_at_the_cut_off_change_no_component_or_share(study, t
     later = known["known_from"] > pd.Timestamp(DAY)
     assert {"GDP_NOMINAL", "VA_SERVICES"} <= set(known[later & (known["date"] == "2010-10-01")]["series"])
     noise = np.random.default_rng(0).uniform(1.002, 1.01, len(known))
+    noise[known["series"] == "GDP_LEVEL"] = 1.001  # or its growth would contradict GDP's
     panel = known.assign(value=known["value"].mask(later, known["value"] * noise))[
         ["series", "date", "value"]
     ]
@@ -191,6 +192,6 @@ def test_scores_follow_a_revision_of_a_component_that_is_an_indicator_too(tmp_pa
     )
     before = study.results.read("component_scores")["bias"]
     value = panel.set_index(["series", "date"])["value"][name, pd.Timestamp("2011-01-01")]
-    revised = enter(study, study.catalogue[name], parse_period("2011Q1"), 1.002 * value)
+    revised = enter(study, study.catalogue[name], parse_period("2011Q1"), 1.002 * value, print)
     store_scores(revised)
     assert (revised.results.read("component_scores")["bias"] - before).min() < -0.1

@@ -65,10 +65,10 @@ def test_a_second_run_computes_and_writes_nothing(home):
 
 def test_one_damaged_file_of_any_table_is_computed_again_by_the_desk(home):
     desk, kinds = nowcast_pipeline.open_home(home.path), list(DAMAGE.values())
-    folders = [home.table_folder(table, home.current_experiment) for table in TABLES]
-    for position, folder in enumerate(folder for folder in folders if folder.exists()):
-        kinds[position % 3](min(folder.glob("*.parquet"), key=lambda path: path.stem != "dfm"))
-        assert_same_tables(desk, [folder.name])
+    folders = {table: home.table_folder(table, home.current_experiment) for table in TABLES}
+    for position, table in enumerate(table for table in TABLES if folders[table].exists()):
+        kinds[position % 3](min(folders[table].glob("*.parquet"), key=lambda path: path.stem != "dfm"))
+        assert_same_tables(desk, [table])
     assert desk.study.fit_cache.fitted == 0
 
 

@@ -27,6 +27,7 @@ from nowcast_pipeline.sources.state import exclusive_state
 from nowcast_pipeline_tests.arrivals import Bare, data_findings_on
 from nowcast_pipeline_tests.ecos_server import KEY, EcosServer, Raw
 from nowcast_pipeline_tests.shared_data import shared
+from nowcast_pipeline_tests.small_study import small_panel
 
 KOREA = load_catalogue()
 FEW = {name: KOREA[name] for name in ("GDP", "CPI", "PPI", "IPI")}
@@ -104,7 +105,8 @@ def each_row(**fields):
 
 def test_all_series_arrive_from_2000_in_one_call_each_a_second_apart(study):
     coded = {name: spec for name, spec in KOREA.items() if spec.ecos_table}
-    table = panel(coded, "1999-01", "2001-12")
+    table = small_panel(date(2002, 1, 31), list(coded))
+    table = pd.concat([panel(coded, "1999-01", "1999-12"), table], ignore_index=True)
     study.server.serve(table)
     outcome = study.fetch(KOREA)
     assert (outcome.changed, outcome.fetched, outcome.failures) == (True, list(coded), {})

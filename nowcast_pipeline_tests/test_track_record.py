@@ -1,4 +1,4 @@
-from datetime import date, datetime
+from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -73,11 +73,10 @@ def test_past_errors_are_taken_at_the_same_stage_of_their_quarter():
 
 @pytest.mark.parametrize(("seen", "expected"), [("2020-04-24", -1.41), ("2020-06-05", -1.4)])
 def test_the_archives_first_release_serves_unless_it_was_downloaded_weeks_late(seen, expected):
-    archived = pd.DataFrame(
-        {"target": ["2020Q1"], "first_release": -1.41, "latest": -1.3, "known_from": pd.Timestamp(seen)}
-    )
-    imported = {"imported_at": datetime(2021, 1, 1), "series": "GDP", "release_date": date(2020, 4, 23)}
-    rows = make_rows("outturns", imported | {"target": "2020Q1", "name": "first_release", "value": -1.4})
+    days = {"known_from": pd.Timestamp(seen), "came_out": pd.Timestamp("2020-04-23")}
+    archived = pd.DataFrame({"target": ["2020Q1"], "first_release": -1.41, "latest": -1.3} | days)
+    stated = dict.fromkeys(["release_date", "due"], days["came_out"])
+    outturns = pd.DataFrame({"target": ["2020Q1"], "name": "first_release", "value": -1.4} | stated)
     no_nowcasts = to_frame("track_record", [])[["target", *NOWCAST_COLUMNS]]
-    record = track_record(no_nowcasts, archived, to_frame("outturns", [rows]))
+    record = track_record(no_nowcasts, archived, outturns)
     assert record.final()["first_release"].tolist() == [expected]

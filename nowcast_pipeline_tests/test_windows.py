@@ -6,9 +6,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from nowcast_pipeline.archive import atomic
 from nowcast_pipeline.config import shell
 from nowcast_pipeline.errors import FileInUseError
-from nowcast_pipeline.store import atomic
 
 WINDOWS = SimpleNamespace(platform="win32")
 

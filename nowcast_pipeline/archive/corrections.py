@@ -112,11 +112,8 @@ def rewriting(
         other for other, day in dated_ahead(record) if FixedDays(decided, other, circumstances).day < day
     ]
     if kind == "restore":
-        pushed = [
-            other
-            for other in record.dating_batches
-            if other.day < str(FixedDays(decided, other, circumstances).day)
-        ]
+        restored = max(record.batch(number).day for number in numbers)
+        pushed = [other for other in record.batches[min(numbers) :] if other.day < restored]
     first = min((other.group for other in (*map(record.batch, numbers), *pushed)), default=batch.number)
     names = circumstances.catalogue.keys() & {*series, *(name for other in pushed for name in other.digests)}
     batch = replace(batch, rewrote=sorted(names))

@@ -16,27 +16,40 @@ from nowcast_pipeline.dates.cells import Cell
 NEVER = np.datetime64("0001-01-01")
 
 
-def known_from(
-    kind: Kind,
-    *,
-    seen: np.datetime64,
-    due: np.ndarray,
-    is_history: np.ndarray,
-    is_downloaded: bool,
-    fixed_through: np.datetime64,
-) -> np.ndarray:
-    """The day for each value that an arrival changes in one series, or UNDATED where the calendar is to date it.
+class Past(NamedTuple):
+    """What a series has already. `fixed_through` is the last day on which a nowcast was made with it, or without it."""
 
-    `seen` is the day of arrival, or of the vintage in a revision log, and `due` are the calendar's days. `is_history`
-    marks the periods from before the series' true vintages: all of them in a first download or a first vintage.
+    periods: np.ndarray
+    is_downloaded: bool = False
+    last_vintage: np.datetime64 = NEVER
+    fixed_through: np.datetime64 = NEVER
+
+
+def known_from(
+    kind: Kind, periods: np.ndarray, due: np.ndarray, seen: np.datetime64, past: Past
+) -> np.ndarray:
+    """The day for each period that an arrival changes in one series, or UNDATED where the calendar is to date it.
+
+    `due` are the calendar's days, and `seen` is the day of arrival or, in a revision log, of the vintage.
     """
+    is_older = periods < past.periods[0] if len(past.periods) else np.ones(len(periods), bool)
+    is_newer = periods > past.periods[-1] if len(past.periods) else is_older
     if kind == "typed":
-        by_calendar = np.zeros(len(due), bool)
-    elif kind == "file":
-        by_calendar = np.full(len(due), not is_downloaded)
+        is_history = np.zeros(len(periods), bool)
+    elif kind == "log":
+        is_history = np.full(len(periods), not len(past.periods))
+    elif not past.is_downloaded:
+        is_history = np.ones(len(periods), bool)
     else:
-        by_calendar = is_history
-    return unless_fixed(np.where(by_calendar, UNDATED, seen), due, seen, fixed_through)
+        is_history = is_older & (kind == "download")
+    days = unless_fixed(np.where(is_history, UNDATED, seen), due, seen, past.fixed_through)
+
+    # History that would change a true vintage waits for its first new period, which it is a later vintage of.
+    by_calendar = np.minimum(due, seen)
+    if (by_calendar[np.isnat(days)] <= past.last_vintage).any():
+        first_day = max(min(by_calendar[is_newer & np.isnat(days)], default=seen), past.last_vintage + 1)
+        days = np.where(np.isnat(days) & (by_calendar < first_day), first_day, days)
+    return days
 
 
 def unless_fixed(
@@ -78,17 +91,22 @@ class FixedDays:
     def __init__(self, record: Record, batch: Batch, circumstances: Circumstances) -> None:
         self._record, self._batch, self._circumstances = record, batch, circumstances
         self._publication = circumstances.publications.last_before(batch.group, date.fromisoformat(batch.day))
-        earlier = [other.day for other in record.dating_batches if other.number < batch.group]
+        earlier = [day for number, day in record.reach.items() if number < batch.group]
         published = [str(self._publication.as_of)] if self._publication else []
         # Whatever the clock says, nothing arrives before what the home has already.
         self.day = np.datetime64(max([batch.day, *earlier, *published]))
         self._cut_off = Cell.on_or_before(date.fromisoformat(str(self.day)) - timedelta(1)).as_of
 
     def may_rewrite(self, series: str, batch: Batch, *, has_values: bool) -> bool:
-        """Whether a command said so: `import --replace`, `backdate`, or `set-aside` of all that the series had."""
-        record = self._record
+        """Whether a command said so: `import --replace`, `backdate`, or `set-aside` of all that the series had.
+
+        The next history stands in for that only if the last publication still had it.
+        """
+        record, last = self._record, self._publication
         stands_in = not has_values and any(
-            (other.number, series) in record.set_aside for other in self._earlier(series)
+            not last or other.number <= last.batches < record.set_aside[other.number, series]
+            for other in self._earlier(series)
+            if (other.number, series) in record.set_aside
         )
         return batch.rewrites_past or stands_in or (self._batch.group, series) in record.backdated
 

@@ -1,6 +1,5 @@
 """The record as the models and the checks read it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -188,17 +187,13 @@ class History:
         }
         return tuple(sorted(days))
 
-    def _in_force(self, name: str) -> Iterable[Batch]:
-        batches = self.record.by_series.get(name, [])
-        return (batch for batch in batches if (batch.number, name) not in self.record.set_aside)
-
     @cached_property
     def downloads(self) -> tuple[date, ...]:
         """The days on which a download reached a series in use. It need not have changed it."""
         batches = [
             (name, batch)
             for name in self.catalogue
-            for batch in self._in_force(name)
+            for batch in self.record.in_force(name)
             if batch.kind == "download"
         ]
         sources = {(name, batch.source) for name, batch in batches}
@@ -215,7 +210,7 @@ class History:
         last_attempts = {attempt.source: (day, attempt) for day, attempt in self.attempts}
 
         def comes_from_files(name: str) -> bool:
-            kinds = {batch.kind for batch in self._in_force(name)}
+            kinds = {batch.kind for batch in self.record.in_force(name)}
             return self.source == FILE and bool(kinds) and "download" not in kinds
 
         return {

@@ -9,7 +9,7 @@ import numpy as np
 
 from nowcast_pipeline.archive import statements
 from nowcast_pipeline.archive.batches import CONFIRMATION, EXACT, SIZE, Arrival, Batch, require_span
-from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays, known_from
+from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays, Past, known_from
 from nowcast_pipeline.archive.draft import Draft
 from nowcast_pipeline.archive.gate import AGAINST_OTHER_SERIES, Hold, Offer, Verdict, judge
 from nowcast_pipeline.archive.logs import LogPlan, plan_log
@@ -151,7 +151,9 @@ class _Intake:
         draft = self.drafts[name]
         may_rewrite = self.fixed.may_rewrite(name, logs[0], has_values=bool(draft.known.any()))
         events = statements.log_events(self.record, logs, name, self.fixed.day)
-        return plan_log(draft, events, self.fixed.day, NEVER if may_rewrite else self.fixed.published(name))
+        # Where the series has true vintages, they keep the cut-offs since as they were.
+        fixed_through = self.fixed.published(name) if draft.vintage_days else self.fixed.through(name)
+        return plan_log(draft, events, self.fixed.day, NEVER if may_rewrite else fixed_through)
 
     def _judge(self, said: Mapping[str, Statement], day: np.datetime64) -> None:
         if not said:
@@ -263,23 +265,18 @@ class _Intake:
         self, draft: Draft, said: Statement, where: np.ndarray, values: np.ndarray, *, rebased: bool
     ) -> np.ndarray:
         name, batch = draft.spec.name, said.batch
-        if batch.kind == "log":
-            is_history = np.full(len(where), said.is_first)
-        elif not draft.vintage_days:
-            is_history = np.ones(len(where), bool)
+        past = Past(draft.starts[draft.known], draft.is_downloaded)
+        if said.is_first:
+            past = Past(draft.starts[:0])
+        elif self.fixed.may_rewrite(name, batch, has_values=bool(draft.known.any())):
+            past = past._replace(is_downloaded=draft.is_downloaded and batch.kind == "download")
         else:
-            is_history = (np.cumsum(draft.known) == 0) & (not rebased)
-        may_rewrite = self.fixed.may_rewrite(name, batch, has_values=bool(draft.known.any()))
-        days = known_from(
-            batch.kind,
-            seen=said.seen,
-            due=draft.due[where],
-            is_history=is_history[where],
-            is_downloaded=draft.is_downloaded and not may_rewrite,
-            fixed_through=NEVER
-            if may_rewrite
-            else max(self.fixed.through(name), draft.last_vintage_before(said.seen)),
-        )
+            past = past._replace(
+                last_vintage=draft.last_vintage_before(said.seen), fixed_through=self.fixed.through(name)
+            )
+        days = known_from(batch.kind, draft.starts[where], draft.due[where], said.seen, past)
+        if rebased and (days == said.seen).any():  # two bases never meet on any day
+            days[:] = said.seen
         return draft.blank_rows(
             where, value=values[where], known_from=days, seen=said.seen, batch=batch.number
         )

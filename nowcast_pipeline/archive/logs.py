@@ -50,19 +50,23 @@ class LogPlan:
         draft.write(rows)
 
 
-def plan_log(draft: Draft, events: np.ndarray, today: np.datetime64, published: np.datetime64) -> LogPlan:
-    """A log adds vintages after the last fixed day. Until the series is published, it also adds them before its first
+def plan_log(draft: Draft, events: np.ndarray, today: np.datetime64, fixed_through: np.datetime64) -> LogPlan:
+    """A log adds vintages after the last fixed day. Until any day is fixed, it also adds them before its first
     true vintage, in place of history that the calendar dated."""
     first_vintage = min(draft.vintage_days, default=None)
     last_vintage = max(draft.vintage_days, default=NEVER)
     covered = np.isin(np.arange(len(draft.starts)), positions(draft.starts, events["period"]))
     covers_most = 2 * (covered & draft.known).sum() >= draft.known.sum()
-    if published > NEVER or not covers_most or (first_vintage and first_vintage <= events["valid_from"][0]):
-        later = _after(draft, events, max(published, last_vintage), today)
-        return LogPlan(draft, _by_day(draft, later, begins_history=not draft.known.any()))
+    if (
+        fixed_through > NEVER
+        or not covers_most
+        or (first_vintage and first_vintage <= events["valid_from"][0])
+    ):
+        later = _after(draft, events, max(fixed_through, last_vintage), today)
+        return LogPlan(draft, _by_day(draft, later, begins_history=False))
 
     entry = events[events["valid_from"] == events["valid_from"][0]]
-    resumes = first_vintage or _first_day_beyond(draft, events, today)
+    resumes = min(filter(None, (first_vintage, _first_day_beyond(draft, events, today))), default=None)
     plan = LogPlan(draft, {}, resumes, draft.rows)
     beyond = draft.starts > events["period"].max()
     draft.replace(
@@ -96,9 +100,9 @@ def _after(
 
 
 def _first_day_beyond(draft: Draft, events: np.ndarray, today: np.datetime64) -> np.datetime64 | None:
-    """A file that reaches further than the log is the later vintage. It serves from its first new period's day."""
+    """History that reaches further than the log is the later vintage. It serves from its first new period's day."""
     rows = draft.in_use[draft.known & (draft.starts > events["period"].max())]
-    rows = rows[draft.record.of_kind(rows, "file")]
+    rows = rows[np.isnat(rows["known_from"])]
     if not len(rows):
         return None
     day = max(days_known(rows, draft.spec).min(), events["valid_from"][-1] + ONE_DAY)

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -30,10 +31,23 @@ from nowcast_pipeline.archive.publications import (
     Publications,
     publication_files,
 )
-from nowcast_pipeline.archive.record import Entry, Record, altered
+from nowcast_pipeline.archive.record import (
+    REPLACED,
+    Entry,
+    Record,
+    Rows,
+    altered,
+    changes,
+    current,
+    held,
+    joined,
+    last_of_each_period,
+    make_rows,
+)
 from nowcast_pipeline.config.catalogue import Catalogue, SeriesSpec, load_catalogue
 from nowcast_pipeline.config.settings import read_yaml, resolve
 from nowcast_pipeline.dates.periods import parse_period
+from nowcast_pipeline.dates.releases import release_dates
 from nowcast_pipeline.errors import NowcastError, StoreError
 from nowcast_pipeline.sources.reading import FILE, TYPED
 from nowcast_pipeline.sources.registry import MAIN_SOURCE
@@ -94,6 +108,9 @@ def convert(home: Path, found: str, published_schema: pa.Schema) -> None:
             )
         )
         record = record.plus(entries[-1])
+    if entries and publication_files(home / PUBLISHED):
+        as_shown = _as_shown(home, record, catalogue)
+        entries[-1] = entries[-1]._replace(rows=joined(entries[-1].rows, as_shown))
     for moment, table in _outturns(home, zone):
         entries.append(outturns_entry(record, table, f"imported on {moment.day}", moment))
         record = record.plus(entries[-1])
@@ -134,6 +151,46 @@ def _entry(
     batches = record.numbered([batch])
     entry = Entry(batches, {name: altered(rows, batch=batches[0].number) for name, rows in sent.items()}, {})
     return entry._replace(rows=rows_for(record.plus(entry), batches, circumstances))
+
+
+def _as_shown(home: Path, record: Record, catalogue: Catalogue) -> Rows:
+    """Those formats dated a few cases otherwise. A home that has published keeps the days that its view showed.
+
+    The view is believed for each series in which it is up to date.
+    """
+    try:
+        shown = _read(home / "observations" / "all.parquet")[1].to_pandas(date_as_object=False)
+    except StoreError:  # it was disposable
+        return {}
+    added = {}
+    for name, table in shown[shown["series"].isin(list(catalogue.keys() & record.rows.keys()))].groupby(
+        "series"
+    ):
+        spec, rows, last = catalogue[str(name)], record.standing(str(name)), record.in_force(str(name))[-1]
+        days = table["known_from"].to_numpy("M8[D]")
+        old = make_rows(
+            len(table), period=table["date"].to_numpy(), value=table["value"], known_from=days, seen=days
+        )
+        if _listed(current(old), "period", "value") != _listed(current(rows), "period", "value"):
+            continue
+        columns = ("period", "known_from", "value")
+        periods = [period for period, *_ in _listed(old, *columns) ^ _listed(changes(rows, spec), *columns)]
+        old, rows = (part[np.isin(part["period"].astype(str), periods)] for part in (old, rows))
+        sent = record.sent[spec.name][::-1]
+        sent = sent[[(number, name) not in record.set_aside for number in sent["batch"].tolist()]]
+        first_sent = dict(zip(zip(sent["period"], sent["value"], strict=True), sent["batch"], strict=True))
+        old["batch"] = [first_sent.get((row["period"], row["value"]), last.number) for row in old]
+        is_history = (old["known_from"] == release_dates(spec, old["period"])) & record.of_kind(
+            old, "file", "download"
+        )
+        old["seen"][is_history] = [record.batch(number).day for number in old["batch"][is_history]]
+        marks = altered(last_of_each_period(rows), status=REPLACED)
+        added[spec.name] = altered(np.concatenate([marks, old, held(rows)]), ruling=last.number)
+    return added
+
+
+def _listed(rows: np.ndarray, *columns: str) -> set[tuple[str, ...]]:
+    return set(zip(*(rows[name].astype(str).tolist() for name in columns), strict=True))
 
 
 def _unused_in_format_1(old: list[_OldBatch], preferred: str) -> set[tuple[int, str]]:

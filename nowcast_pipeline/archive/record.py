@@ -94,14 +94,15 @@ class Record:
         return np.array(["", *(batch.kind for batch in self.batches)])
 
     @cached_property
-    def set_aside(self) -> set[tuple[int, str]]:
-        """The batch numbers and series that a person set aside."""
-        aside: set[tuple[int, str]] = set()
+    def set_aside(self) -> dict[tuple[int, str], int]:
+        """The batch numbers and series that a person set aside, with the number of that decision."""
+        aside: dict[tuple[int, str], int] = {}
         for batch in self.batches:
             if batch.kind == "set aside":
-                aside |= _named(batch)
+                aside = dict.fromkeys(_named(batch), batch.number) | aside
             elif batch.kind == "restore":
-                aside -= _named(batch)
+                restored = _named(batch)
+                aside = {pair: number for pair, number in aside.items() if pair not in restored}
         return aside
 
     @cached_property
@@ -118,17 +119,32 @@ class Record:
                 batches.setdefault(series, []).append(batch)
         return batches
 
+    def in_force(self, series: str) -> list[Batch]:
+        """Those not set aside, from the last file on that replaced the series' history."""
+        batches = [
+            batch for batch in self.by_series.get(series, []) if (batch.number, series) not in self.set_aside
+        ]
+        start = max((batch.group for batch in batches if batch.whole), default=0)
+        return [batch for batch in batches if batch.number >= start]
+
     def series_in_force(self, batch: Batch) -> list[str]:
         return [name for name in batch.digests if (batch.number, name) not in self.set_aside]
 
     @cached_property
-    def dating_batches(self) -> list[Batch]:
-        """Those whose days order the record."""
-        return [
-            batch
-            for batch in self.batches
-            if batch.kind not in (*REWRITING, "outturns") and self.series_in_force(batch)
-        ]
+    def reach(self) -> dict[int, str]:
+        """The latest day that each batch in force speaks for, by its number. History alone speaks for none."""
+        latest = np.full(len(self.batches) + 1, UNDATED)
+        for rows in self.rows.values():
+            rows = rows[~np.isnat(rows["known_from"])]
+            np.fmax.at(latest, rows["ruling"], rows["known_from"])
+        reach = {}
+        for batch in self.batches:
+            if batch.kind not in (*REWRITING, "outturns") and self.series_in_force(batch):
+                if batch.kind == "download":
+                    reach[batch.number] = batch.day
+                elif not np.isnat(latest[batch.group]):
+                    reach[batch.number] = min(batch.day, str(latest[batch.group]))
+        return reach
 
 
 def _named(decision: Batch) -> set[tuple[int, str]]:

@@ -89,13 +89,13 @@ def target_findings(study: Study, outlook: Outlook) -> Iterator[Finding]:
 def clock_findings(study: Study) -> Iterator[Finding]:
     """What is dated after today. One of two clocks was wrong, and only a person can tell which."""
     today = study.settings.today()
-    if ahead := [batch for batch in study.history.record.dating_batches if batch.day > str(today)]:
-        facts = {"day": date.fromisoformat(ahead[0].day), "today": today}
-        yield Finding(
-            "dated_ahead",
-            "batch_ahead",
-            facts=facts | {"batch": " ".join(str(batch.number) for batch in ahead)},
-        )
+    if ahead := {number: day for number, day in study.history.record.reach.items() if day > str(today)}:
+        facts = {
+            "batch": " ".join(map(str, ahead)),
+            "day": date.fromisoformat(max(ahead.values())),
+            "today": today,
+        }
+        yield Finding("dated_ahead", "batch_ahead", facts=facts)
     if (last := next(standing_publications(study.home.path), None)) and last.as_of > today:
         yield Finding("dated_ahead", "publication_ahead", facts={"day": last.as_of, "today": today})
 

@@ -19,30 +19,12 @@ from nowcast_pipeline.pipeline.scoring import actuals
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.reporting.briefing import Briefing
 from nowcast_pipeline.sources import files
-from nowcast_pipeline_tests.arrivals import FEBRUARY, QUICK, known_on, live_home, scaled
+from nowcast_pipeline_tests.arrivals import FEBRUARY, MARCH, known_on, scaled, values
 from nowcast_pipeline_tests.command_line import nowcast, query
 
 CASES = Path(__file__).parents[1] / "cases"
-MARCH = date(2011, 3, 8)
 JANUARY = pd.Timestamp("2011-01")
 PRODUCTION = known_on(MARCH).set_index(["series", "date"])["value"]["PROD", JANUARY]
-
-
-@pytest.fixture
-def live(tmp_path, monkeypatch):
-    with live_home(tmp_path, monkeypatch, **QUICK) as home:
-        yield home
-
-
-@pytest.fixture
-def filed(tmp_path, monkeypatch):
-    with live_home(tmp_path, monkeypatch, **QUICK, source="file", data=[str(tmp_path / "panel.csv")]) as home:
-        home.write(known_on(FEBRUARY), "panel.csv")
-        yield home
-
-
-def values(panel):
-    return panel.set_index(["series", "date"])["value"].sort_index().to_dict()
 
 
 def january(value=PRODUCTION):

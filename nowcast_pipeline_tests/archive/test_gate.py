@@ -94,7 +94,6 @@ def test_a_slip_in_a_first_file_is_held_and_nothing_else(tmp_path, slip):
 # Only their size shows these, and an agency's download does not get that test.
 BY_SIZE = {
     "digits",
-    "growth times 10",
     "base break",
     "one swapped row",
     "a revised sign",

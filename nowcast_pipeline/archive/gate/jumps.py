@@ -70,10 +70,10 @@ class Jumps:
             return None
         ratios = moves.values[moves.seen[1:]] / moves.values[moves.seen[:-1]]
         for position in moves.seen[1:][(ratios > 5) | (ratios < 0.2)]:
-            if not self.offer.size_test and not self._is_another_unit(position):
-                continue
             # An interest rate near zero changes fivefold in an ordinary move.
             possible = abs(moves.sizes[position]) < (FIVEFOLD_LIMIT if moves.in_logs else 2 * ORDINARY)
+            if not self.offer.size_test:
+                possible = (possible and not moves.in_logs) or not self._is_another_unit(position)
             if not possible and self._is_open(position) and (found := self._hold(position)):
                 return found
         return None
@@ -83,7 +83,10 @@ class Jumps:
         moves, previous = self.moves, self.moves.before(position)
         ratio, tolerance = moves.values[position] / moves.values[previous], DECIMAL_TOLERANCE
         if moves.in_logs and moves.usual > 0:
-            ratio, tolerance = np.exp(moves.path[position] - moves.path[previous]), ORDINARY * moves.usual
+            ratio, tolerance = (
+                np.exp(moves.path[position] - moves.path[previous]),
+                min(ORDINARY * moves.usual, tolerance),
+            )
         return bool(power_of_ten(ratio, tolerance)) or not 1 / 100 < ratio < 100
 
     def lone(self) -> Hold | None:

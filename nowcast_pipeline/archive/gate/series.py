@@ -107,7 +107,8 @@ def at_odds_with_history(
 
     if (revision := distance(old)) > 0.3 * usual:
         for lag in (1, -1, 2, -2, 3, -3, 12 // spec.months_per_period, -12 // spec.months_per_period):
-            if distance(shifted(old, lag)) < 0.1 * revision:
+            # Any period's value is near a right one, beside a gross slip that is being corrected.
+            if distance(shifted(old, lag)) < min(0.1 * revision, 0.3 * usual):
                 return "shifted", {"periods": lag}
         # An indicator and its flash figure are meant to agree.
         alike = {

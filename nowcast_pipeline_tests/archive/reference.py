@@ -1,0 +1,127 @@
+"""The record as docs/gate.md states it, in plain Python. It shares no code with the archive.
+
+It is told which values the gate must hold, and works everything out anew from all batches whenever it is asked.
+"""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+
+NEVER, HISTORY, DAY = date.min, None, timedelta(1)
+
+
+@dataclass
+class Series:
+    due: callable  # period -> the calendar's day
+    known: dict = field(default_factory=dict)  # period -> [(day, value), ...]
+    held: dict = field(default_factory=dict)  # period -> (value, kind of batch, day)
+    vintages: set = field(default_factory=set)  # days
+    downloads: list = field(default_factory=list)  # days
+    late: set = field(default_factory=set)  # the batches that brought its history late
+
+    def in_use(self, period):
+        return self.known[period][-1][1] if period in self.known else None
+
+    def write(self, period, value, day, seen):
+        day = day or min(self.due(period), seen)
+        earlier = [pair for pair in self.known.get(period, []) if pair[0] < day]
+        self.known[period] = [*earlier, (day, value)]
+
+    def days(self, periods, is_history, seen, fixed, vintage):
+        calendar = {period: min(self.due(period), seen) for period in periods}
+        if not is_history or any(day <= fixed for day in calendar.values()):
+            return dict.fromkeys(periods, seen)
+        first_day = NEVER
+        if any(day <= vintage for day in calendar.values()):
+            newer = [calendar[period] for period in periods if period > max(self.known, default=NEVER)]
+            first_day = max(min(newer, default=seen), vintage + DAY)
+        return {period: first_day if calendar[period] < first_day else HISTORY for period in periods}
+
+    def accept(self, named, today, fixed):
+        held = {p: self.held.pop(p) for p in named if p in self.held and self.held[p][0] == named[p]}
+        days = {p: day if day is HISTORY or kind == "log" else today for p, (_, kind, day) in held.items()}
+        if any(kind == "file" for _, kind, _ in held.values()):
+            fixed = max([fixed, *self.vintages])
+        if any((days[period] or self.due(period)) <= fixed for period in days):
+            days = dict.fromkeys(days, today)
+        for period in held:
+            self.write(period, named[period], days[period], today)
+        return days.values()
+
+    def take(self, kind, values, slips, seen, fixed, may_rewrite):
+        """A file, a typed value, a download or one vintage of a log. Returns the days that it gave."""
+        is_history = {"typed": False, "log": not self.known}.get(kind, not self.downloads)
+        limits = fixed, max((day for day in self.vintages if day < seen), default=NEVER)
+        if may_rewrite:
+            is_history, limits = is_history or kind == "file", (NEVER, NEVER)
+        news = [period for period in values if period not in slips and values[period] != self.in_use(period)]
+        days = self.days(news, is_history, seen, *limits) | self.days(slips, is_history, seen, *limits)
+        days |= {p: seen for p in values if p not in days and (p in self.held or kind in ("download", "log"))}
+        for period, day in days.items():
+            if period in slips:
+                self.held[period] = values[period], kind, day
+            else:
+                self.held.pop(period, None)
+                self.write(period, values[period], day, seen)
+        if kind in ("download", "log") and (news or not self.vintages or kind == "download"):
+            self.vintages.add(seen)
+        return days.values()
+
+
+@dataclass
+class Reference:
+    target: str
+    due: dict  # series -> period -> the calendar's day
+    is_slip: callable  # (series, period, value, value in use, kind of batch) -> whether it is held
+    batches: dict = field(default_factory=dict)  # number -> (kind, day, values by series)
+    aside: dict = field(default_factory=dict)  # (number, series) -> the number of the decision
+    backdated: set = field(default_factory=set)  # (number, series)
+    publications: list = field(default_factory=list)  # [day, batches seen, retracted]
+
+    def read(self):
+        """Each series, and the last day that any batch speaks for."""
+        state, reach, last_download = (
+            {name: Series(due) for name, due in self.due.items()},
+            NEVER,
+            defaultdict(dict),
+        )
+        for number, (kind, day, sent) in self.batches.items():
+            counted = {
+                seen: d for d, seen, gone in self.publications if seen < number and not (gone and d > day)
+            }
+            today = max([day, reach, *counted.values()])
+            for name, said in sent.items():
+                series, is_aside, days = state[name], (number, name) in self.aside, []
+                is_repeat = kind == "download" and said == last_download[name]
+                if kind == "download":
+                    last_download[name] = {} if is_aside else said
+                if is_aside:
+                    continue
+                cut_off = cut_off_before(today)
+                was_live = name != self.target and any(d <= cut_off for d in series.downloads)
+                fixed = max([*counted.values(), cut_off if was_live else NEVER])
+                is_first = not series.known
+                stands_in = is_first and any(
+                    other == name and earlier < number and (not counted or earlier <= max(counted) < decision)
+                    for (earlier, other), decision in self.aside.items()
+                )
+                may_rewrite = stands_in or (number, name) in self.backdated
+                if kind == "accept":
+                    days += series.accept(said, today, fixed)
+                elif not is_repeat:
+                    for seen, values in sorted(said.items()) if kind == "log" else [(today, said)]:
+                        slips = [
+                            p for p, v in values.items() if self.is_slip(name, p, v, series.in_use(p), kind)
+                        ]
+                        days += series.take(kind, values, slips, seen, fixed, may_rewrite)
+                series.downloads += [day] * (kind == "download")
+                series.late |= {number} if is_first and days and all(days) else set()
+                reach = max([reach, *(min(day, d) for d in days if d), day if kind == "download" else NEVER])
+        return state, reach
+
+
+def cut_off_before(day):
+    day -= DAY
+    while day.day not in (10, 20) and (day + DAY).day != 1:
+        day -= DAY
+    return day
