@@ -265,7 +265,9 @@ class _Intake:
         self, draft: Draft, said: Statement, where: np.ndarray, values: np.ndarray, *, rebased: bool
     ) -> np.ndarray:
         name, batch = draft.spec.name, said.batch
-        past = Past(draft.starts[draft.known], draft.is_downloaded)
+        # A log's later vintages are no history, even while its first is held.
+        held_of_log = draft.held & (draft.last["ruling"] == draft.ruling) & (batch.kind == "log")
+        past = Past(draft.starts[draft.known | held_of_log], draft.is_downloaded)
         if said.is_first:
             past = Past(draft.starts[:0])
         elif self.fixed.may_rewrite(name, batch, has_values=bool(draft.known.any())):

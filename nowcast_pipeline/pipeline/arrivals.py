@@ -27,7 +27,7 @@ def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None
         for arrival in arrivals:
             study.archive.require_kind(arrival.batch.source)
         entry = entry_for(record, arrivals, study.circumstances())
-        notes.extend(_disagreements(record, entry))
+        notes.extend([*_disagreements(record, entry), *_unused_vintages(entry)])
         return entry
 
     entry = study.archive.add(judged)
@@ -55,8 +55,21 @@ def _disagreements(record: Record, entry: Entry) -> Iterator[str]:
                     )
                 differing.setdefault((loser.origin, winner.origin), []).append(name)
         for (lost, won), names in differing.items():
-            listed = ", ".join(names) if len(names) <= MOST_NAMES else f"{len(names)} series"
-            yield f"{lost} and {won} differ in {listed}: there {won} counts. Import {lost} alone to prefer it."
+            yield f"{lost} and {won} differ in {_listed(names)}: there {won} counts. Import {lost} alone to prefer it."
+
+
+def _unused_vintages(entry: Entry) -> Iterator[str]:
+    for batch in (batch for batch in entry.batches if batch.kind == "log"):
+        unused = [name for name in batch.digests if name not in entry.rows]
+        if unused:
+            yield (
+                f"{batch.origin} changes nothing in {_listed(unused)}: its vintages are of days that are fixed. "
+                "`nowcast import --replace` would make it their whole history."
+            )
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= MOST_NAMES else f"{len(names)} series"
 
 
 @contextmanager

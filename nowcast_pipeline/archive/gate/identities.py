@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ Found = Iterator[tuple[str, Hold]]
 GROWTH_TOLERANCE = 0.15
 # Chained volumes add up only roughly, and less so far from their base year.
 SUM_TOLERANCE, RECENT_QUARTERS = 0.2, 20
+SLIP_FACTORS = (0.001, 0.1, 0.25, 4, 10, 1000)  # another unit, or an annual rate
 WHOLE_SIDE = 5  # components, among them imports
 # No revision or new base year changes a component's share of the total by this factor.
 SHARE_FACTOR = 1.6
@@ -32,10 +34,7 @@ def contradictions(catalogue: Catalogue, before: Values, after: Values, changed:
             yield from _growth_and_level(growth, level, after, changed)
         if level.level_of and level.frequency == "Q" and level.name in after:
             yield from _shares(catalogue, level, before, after, changed)
-            for side in ("expenditure", "production"):
-                yield from _sum(
-                    [spec for spec in catalogue.values() if spec.side == side], level, after, changed
-                )
+            yield from _sums(catalogue, level, after, changed)
     flashes = [spec for spec in catalogue.values() if spec.role == "flash" and spec.name in after]
     for indicator in {spec.flash_of for spec in flashes}:
         sums = sorted(
@@ -116,50 +115,88 @@ def _shares(catalogue: Catalogue, total: SeriesSpec, before: Values, after: Valu
                 )
 
 
-def _sum(components: list[SeriesSpec], total: SeriesSpec, after: Values, changed: Values) -> Found:
-    """A catalogue may list only some components, so a sum that is too small counts only for a whole side."""
-    nothing = np.full(len(after[total.name]), np.nan)
+class _Side(NamedTuple):
+    """The components' signed shares of the total, their sums, and the last quarters that have one."""
 
-    def share(spec: SeriesSpec) -> np.ndarray:
+    shares: dict[str, np.ndarray]
+    sums: np.ndarray
+    recent: np.ndarray
+    is_whole: bool
+
+    @property
+    def typical(self) -> float:
+        return float(np.median(self.sums[self.recent]))
+
+    @property
+    def is_off(self) -> bool:
+        """A catalogue may list only some components, so a sum that is too small counts only for a whole side."""
+        return self.typical > 1 + SUM_TOLERANCE or (self.is_whole and self.typical < 1 - SUM_TOLERANCE)
+
+
+def _side(catalogue: Catalogue, side: str, total: np.ndarray, after: Values) -> _Side | None:
+    components, nothing = (
+        [spec for spec in catalogue.values() if spec.side == side],
+        np.full(len(total), np.nan),
+    )
+    shares = {}
+    for spec in components:
         values = after.get(spec.name, nothing)
         if np.isnan(values).all() and spec.formula:
             values = np.abs(sum(sign * after.get(term, nothing) for sign, term in spec.formula_terms))
-        return spec.sign * values / np.where(after[total.name] > 0, after[total.name], np.nan)
-
-    shares = {spec.name: found for spec in components if np.isfinite(found := share(spec)).any()}
+        if np.isfinite(share := spec.sign * values / np.where(total > 0, total, np.nan)).any():
+            shares[spec.name] = share
     subtracted = [spec.name in shares for spec in components if spec.sign < 0]
     # Without imports, the other uses add up to more than the total.
-    if not shares or (components[0].side == "expenditure" and not (subtracted and all(subtracted))):
-        return
+    if not shares or (side == "expenditure" and not (subtracted and all(subtracted))):
+        return None
     sums = np.sum(list(shares.values()), axis=0)
     recent = np.flatnonzero(np.isfinite(sums))[-RECENT_QUARTERS:]
-    if not len(recent):
-        return
-    typical, is_whole = (
-        float(np.median(sums[recent])),
-        bool(subtracted) and len(shares) == len(components) >= WHOLE_SIDE,
-    )
-    suspects = [name for name in shares if name in changed and changed[name][recent].any()]
-    if typical > 1 + SUM_TOLERANCE or (is_whole and typical < 1 - SUM_TOLERANCE):
-        suspects += [total.name] * bool(changed[total.name][recent].any())
-        if suspects:
-            name = min(suspects, key=lambda name: _left_unexplained(sums, shares.get(name, sums)))
-            yield name, hold("sum", changed[name], other=total.name, factor=round(typical, 2))
-    elif len(recent) > 4 and abs(sums[at := int(recent[-1])] - typical) > SUM_TOLERANCE:
-        steps = {
-            name: abs(shares[name][at] - shares[name][recent[-2]]) for name in suspects if changed[name][at]
+    is_whole = bool(subtracted) and len(shares) == len(components) >= WHOLE_SIDE
+    return _Side(shares, sums, recent, is_whole) if len(recent) else None
+
+
+def _sums(catalogue: Catalogue, total: SeriesSpec, after: Values, changed: Values) -> Found:
+    sides = [
+        side
+        for name in ("expenditure", "production")
+        if (side := _side(catalogue, name, after[total.name], after))
+    ]
+    total_is_borne_out = any(abs(side.typical - 1) < SUM_TOLERANCE for side in sides)
+    for side in sides:
+        shares, sums, recent, _ = side
+        suspects = {
+            name: share for name, share in shares.items() if name in changed and changed[name][recent].any()
         }
-        if steps:
-            name = max(steps, key=steps.__getitem__)
-            yield name, hold("sum", np.arange(len(sums)) == at, other=total.name, factor=round(sums[at], 2))
+        if side.is_off:
+            if changed[total.name][recent].any() and not total_is_borne_out:
+                suspects[total.name] = sums
+            if suspects:
+                name = min(suspects, key=lambda name: _left_unexplained(sums, suspects[name]))
+                yield name, hold("sum", changed[name], other=total.name, factor=round(side.typical, 2))
+                if name == total.name:
+                    return
+        elif len(recent) > 4 and abs(sums[at := int(recent[-1])] - side.typical) > SUM_TOLERANCE:
+            steps = {
+                name: abs(share[at] - share[recent[-2]])
+                for name, share in suspects.items()
+                if changed[name][at]
+            }
+            if steps:
+                name = max(steps, key=steps.__getitem__)
+                yield (
+                    name,
+                    hold("sum", np.arange(len(sums)) == at, other=total.name, factor=round(sums[at], 2)),
+                )
 
 
 def _left_unexplained(sums: np.ndarray, suspect: np.ndarray) -> float:
-    """How far the sums stay from one, if the suspect is scaled by the factor that suits best."""
+    """How far the sums stay from one once the suspect is rescaled: by any factor, and by that of a usual slip."""
     seen = np.isfinite(sums)
     rest, part = 1 - (sums - suspect)[seen], suspect[seen]
-    factor = max(rest @ part / (part @ part), 0)
-    return float(np.abs(rest - factor * part).mean())
+    errors = [
+        np.abs(rest - factor * part).mean() for factor in (max(rest @ part / (part @ part), 0), *SLIP_FACTORS)
+    ]
+    return float(errors[0] + min(errors[1:]))
 
 
 def _part_of_month(shorter: SeriesSpec, longer: SeriesSpec, after: Values, changed: Values) -> Found:
@@ -170,12 +207,11 @@ def _part_of_month(shorter: SeriesSpec, longer: SeriesSpec, after: Values, chang
         wrong = np.abs(ratios - 1) > MORE_DAYS_ADD
     else:
         wrong = ratios < 1 + MORE_DAYS_ADD * (longer.flash_days - shorter.flash_days) / 10
-    # The indicator is held only where it alone is new.
-    suspects = (longer, shorter) if longer.role == "flash" else (shorter, longer)
-    for spec, other in (suspects, suspects[::-1]):
-        for at in np.flatnonzero(wrong & changed[spec.name]).tolist():
-            yield (
-                spec.name,
-                Hold("part_of_month", [at], {"other": other.name, "beside": float(after[other.name][at])}),
-            )
-        wrong = wrong & ~changed[spec.name]
+    # Where both are new, the later figure is doubted, but the indicator itself only where it alone is.
+    first, second = (longer, shorter) if longer.role == "flash" else (shorter, longer)
+    for at in np.flatnonzero(wrong & (changed[first.name] | changed[second.name])).tolist():
+        spec, other = (first, second) if changed[first.name][at] else (second, first)
+        yield (
+            spec.name,
+            Hold("part_of_month", [at], {"other": other.name, "beside": float(after[other.name][at])}),
+        )

@@ -73,7 +73,10 @@ class Jumps:
             # An interest rate near zero changes fivefold in an ordinary move.
             possible = abs(moves.sizes[position]) < (FIVEFOLD_LIMIT if moves.in_logs else 2 * ORDINARY)
             if not self.offer.size_test:
-                possible = (possible and not moves.in_logs) or not self._is_another_unit(position)
+                possible = possible and (
+                    not moves.in_logs or self._crisis(position, witnesses=2) > LIMITS.lone
+                )
+                possible = possible or not self._is_another_unit(position)
             if not possible and self._is_open(position) and (found := self._hold(position)):
                 return found
         return None
