@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from nowcast_pipeline.sources.reading import FILE, SIMULATED, TYPED, Reading
 Kind = Literal[
     "download", "file", "log", "typed", "outturns", "accept", "set aside", "restore", "backdate", "retraction"
 ]
+KINDS = get_args(Kind)
 FROM_AGENCY = ("download", "log")
 OF_SERIES = (*FROM_AGENCY, "file", "typed")
 # These decisions write the rows of some series anew. They cannot be set aside themselves.

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby
 
 import numpy as np
 
@@ -108,12 +108,12 @@ def rewriting(
         [replace(decision(kind, sorted(series), moment, note), refers_to=sorted(numbers))]
     )
     decided = record.plus(Entry([batch], {}, {}))
-    pushed = [
-        other for other, day in dated_ahead(record) if FixedDays(decided, other, circumstances).day < day
+    in_force = [
+        other for other in record.batches if other.kind not in REWRITING and decided.series_in_force(other)
     ]
-    if kind == "restore":
-        restored = max(record.batch(number).day for number in numbers)
-        pushed = [other for other in record.batches[min(numbers) :] if other.day < restored]
+    latest_days = accumulate((other.day for other in in_force), max)
+    pushed = [other for other, latest in zip(in_force, latest_days, strict=True) if other.day < latest]
+    pushed += [other for other, _ in dated_ahead(record)]
     first = min((other.group for other in (*map(record.batch, numbers), *pushed)), default=batch.number)
     names = circumstances.catalogue.keys() & {*series, *(name for other in pushed for name in other.digests)}
     batch = replace(batch, rewrote=sorted(names))

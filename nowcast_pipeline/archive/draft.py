@@ -41,7 +41,8 @@ class Draft:
         self._read(self._stored)
 
     def _read(self, rows: np.ndarray) -> None:
-        self.in_use, self.last = (self.blank_rows(np.ones(len(self.starts), bool)) for _ in range(2))
+        self.in_use = self.blank_rows(np.ones(len(self.starts), bool))
+        self.last = self.in_use.copy()
         self.vintage_days: set[np.datetime64] = set()
         self.is_downloaded = False
         self._note(rows)

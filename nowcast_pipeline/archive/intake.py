@@ -129,16 +129,14 @@ class _Intake:
         held_before = draft.held & np.isin(draft.last["batch"], versions)
         if name in self.repeats[batch.number]:
             unchanged = ~(draft.held & (draft.last["value"] == said.values))
-            return replace(said, values=np.where(unchanged, np.nan, said.values), lacking=said.withdrawn)
+            return replace(said.without(unchanged), lacking=np.zeros_like(unchanged))
         # A download or remembered file speaks for its earlier versions: what they had held, and it has not, is over.
         absent = held_before & np.isnan(said.values) & (batch.edit or batch.kind == "download")
         still_lacking = absent & np.isnan(draft.last["value"])
         self._end_holds(draft, absent & ~still_lacking, batch)
         lacking = (said.lacking & draft.known & np.isin(draft.in_use["batch"], versions)) | still_lacking
         if batch.edit:  # Only the edited cells count, so that it undoes no later correction.
-            said = replace(
-                said, values=np.where((said.values == before) & ~held_before, draft.values, said.values)
-            )
+            said = said.without((said.values == before) & ~held_before)
         return replace(said, lacking=lacking)
 
     def _end_holds(self, draft: Draft, where: np.ndarray, batch: Batch) -> None:
@@ -188,21 +186,22 @@ class _Intake:
         return doubts
 
     def _offer(self, draft: Draft, said: Statement | None, doubts: np.ndarray, day: np.datetime64) -> Offer:
-        name, batch = (
-            draft.spec.name,
-            said.batch if said else self.record.batch(draft.last["batch"][doubts].max()),
-        )
+        batch = said.batch if said else self.record.batch(draft.last["batch"][doubts].max())
         values = np.where(doubts, draft.last["value"], said.values if said else np.nan)
-        given_by = np.unique(draft.in_use["batch"][draft.known])
-        sources = [self.record.batch(number) for number in given_by]
-        unit = plain_unit(batch.units.get(name, ""))
-        old_unit = next(filter(None, (plain_unit(other.units.get(name, "")) for other in sources[::-1])), "")
-        new_unit = bool(said and unit and old_unit and unit != old_unit)
-        main_source = (
-            self.record.batch(np.bincount(draft.in_use["batch"][draft.known]).argmax()).source
-            if sources
-            else batch.source
+        # Revisions are shown among the values that they came with. Alone, a stretch would look like a rebasing.
+        beside = said.unchanged if said else np.False_
+        if not all("replaces" in json.loads(facts) for facts in draft.last["facts"][doubts & draft.known]):
+            beside = np.True_
+        values = np.where(np.isnan(values) & beside, draft.values, values)
+
+        numbers = draft.in_use["batch"][draft.known]
+        given_by = [self.record.batch(number) for number in np.unique(numbers)]
+        unit, *older = (
+            plain_unit(other.units.get(draft.spec.name, "")) for other in (batch, *given_by[::-1])
         )
+        old_unit = next(filter(None, older), "")
+        new_unit = bool(said and unit and old_unit and unit != old_unit)
+        main_source = self.record.batch(np.bincount(numbers).argmax()).source if given_by else batch.source
         # Surveys come out before their month ends.
         ends = (draft.starts + draft.spec.months_per_period).astype("M8[D]") - 1
         earliest = np.where(draft.due <= ends, draft.starts.astype("M8[D]"), ends - 6)
@@ -226,8 +225,8 @@ class _Intake:
             passed[hold.positions] = False
         gone = draft.known & ~passed & (verdict.rebased and not verdict.joins_up)
         if not said:
-            if passed.any():
-                rows = draft.with_withdrawals(draft.last[passed], gone, self.fixed.day)
+            if (passed & doubts).any():
+                rows = draft.with_withdrawals(draft.last[passed & doubts], gone, self.fixed.day)
                 draft.let_in(rows, self.fixed, rebased=verdict.rebased)
             return
         # A new base is dated as one, with whatever was held of it.
@@ -236,10 +235,11 @@ class _Intake:
             gone |= draft.known & said.withdrawn
         changed = (passed & ~borne_out & differ(values, draft.values)) | gone
         refused = ~np.isnan(said.values) & ~passed
-        unchanged = passed & ~changed & ~borne_out
-        repeated = (unchanged & (draft.held | self._confirms(draft, said, offer))) | (
-            said.withdrawn & draft.held & ~gone
+        # A value that is in use already is written again to end a hold, or to note that the agency gave it.
+        repeated = (
+            passed & ~changed & ~np.isnan(said.values) & (draft.held | self._confirms(draft, said, offer))
         )
+        repeated |= said.withdrawn & draft.held & ~draft.known
 
         taken = self._dated(draft, said, changed, values, rebased=verdict.rebased)
         kept_out = self._dated(draft, said, refused, offer.values, rebased=False)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nowcast_pipeline.archive.batches import FROM_AGENCY, REWRITING, SENT, Batch
+from nowcast_pipeline.archive.batches import FROM_AGENCY, KINDS, REWRITING, SENT, Batch
 from nowcast_pipeline.config.catalogue import SeriesSpec
 from nowcast_pipeline.dates.periods import EPOCH_MONTH
 from nowcast_pipeline.dates.releases import release_dates
@@ -84,14 +84,16 @@ class Record:
 
     def of_kind(self, rows: np.ndarray, *kinds: str) -> np.ndarray:
         """Which rows come from a batch of those kinds."""
-        return np.isin(self._kinds, kinds)[rows["batch"]]
+        codes = self._kind_codes[rows["batch"]]
+        return np.array([False, *(kind in kinds for kind in KINDS)])[codes]
 
     def are_vintages(self, rows: np.ndarray) -> np.ndarray:
         return self.of_kind(rows, *FROM_AGENCY) & (rows["status"] == IN_USE)
 
     @cached_property
-    def _kinds(self) -> np.ndarray:
-        return np.array(["", *(batch.kind for batch in self.batches)])
+    def _kind_codes(self) -> np.ndarray:
+        """By batch number. Zero stands for no batch."""
+        return np.array([0, *(1 + KINDS.index(batch.kind) for batch in self.batches)])
 
     @cached_property
     def set_aside(self) -> dict[tuple[int, str], int]:

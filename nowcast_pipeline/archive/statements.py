@@ -1,7 +1,7 @@
 """What a batch says about one series: a download of the whole, an edit of some cells, a log of each vintage."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -17,7 +17,8 @@ class Statement:
     """Arrays have an entry for each period of the series, and `values` is NaN where the batch says nothing.
 
     A revision log has `withdrawn` periods in so many words. Others are `lacking` periods that the same file or
-    service gave before. `is_first` marks the vintage with which a log begins the series' history.
+    service gave before. It has `unchanged` periods but no news of them. `is_first` marks the vintage with which a log
+    begins the series' history.
     """
 
     batch: Batch
@@ -25,7 +26,12 @@ class Statement:
     values: np.ndarray
     withdrawn: np.ndarray
     lacking: np.ndarray
+    unchanged: np.ndarray | np.bool_ = np.False_
     is_first: bool = False
+
+    def without(self, unchanged: np.ndarray) -> "Statement":
+        unchanged = unchanged & ~np.isnan(self.values)
+        return replace(self, values=np.where(unchanged, np.nan, self.values), unchanged=unchanged)
 
 
 def earlier_versions(record: Record, batch: Batch, series: str) -> list[Batch]:

@@ -124,6 +124,14 @@ def test_a_slip_in_a_later_arrival_is_held_until_a_good_one_replaces_it(tmp_path
     assert mended.held.empty and points(mended.observations) == points(GOOD)
 
 
+@pytest.mark.parametrize("source", ["file", "ecos"])
+@pytest.mark.parametrize("first", ["2005-01", "2011-06"])
+def test_a_held_stretch_stays_held_when_it_is_sent_again(tmp_path, source, first):
+    home, broken = Bare(tmp_path), scaled(GOOD, "PROD", 1.2, first)
+    stored = [home.add(Reading(source, "data", table), evening(TODAY)) for table in (GOOD, broken, broken)]
+    assert stored == [True, True, False] and points(home.history.observations) == points(GOOD)
+
+
 def test_a_hundredfold_revision_is_held_even_in_a_growth_rate_near_zero(tmp_path):
     flat = scaled(GOOD, "GDP", 0.002, "2011-10")
     assert after(tmp_path, flat, scaled(flat, "GDP", 100, "2011-10")).held["kind"].tolist() == ["decimal"]
