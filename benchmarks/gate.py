@@ -26,6 +26,7 @@ from nowcast_pipeline.sources.reading import FILE, Reading
 US_CATALOGUE = Path(__file__).parents[1] / "examples" / "us" / "catalogue.csv"
 SLIP_DAYS = pd.date_range("2010-02", "2022-01", freq="13MS") + pd.Timedelta(days=4)
 AGENCY = "agency"
+LARGE = {"M": 3.5, "Q": 2}  # in usual moves: somewhat less than the gate ever questions
 
 
 class Panel:
@@ -61,7 +62,10 @@ class Panel:
             years = pd.date_range(str(rows["date"].min().year), f"{rows['date'].max().year}-12", freq="MS")
             rows = rows.set_index("date").reindex(years[:: self.catalogue[name].months_per_period])
             large |= set(
-                rows["due"][np.abs(Moves.of(self.catalogue[name], rows["value"].to_numpy()).sizes) > 2.5]
+                rows["due"][
+                    np.abs(Moves.of(self.catalogue[name], rows["value"].to_numpy()).sizes)
+                    > LARGE[self.catalogue[name].frequency]
+                ]
             )
         days = (
             table["due"][table["date"].dt.year >= table["date"].min().year + 6]

@@ -44,7 +44,7 @@ Settings = Mapping[str, Any] | str | Path | None
 
 def open_home(path: str | Path | None = None, experiment: str | None = None) -> "Desk":
     """The study in `path`, else in NOWCAST_HOME, ./nowcast-home or ./nowcast-demo, or one of its experiments."""
-    return Desk(Study(Home.locate_existing(path).find_named(experiment)))
+    return Desk(Study(Home.locate_existing(path).open_named(experiment)))
 
 
 def run(

@@ -406,11 +406,10 @@ def test_outturns(tmp_path, text):
     ("old", "new", "cause"),
     [
         ("first_release", "actual", "needs the columns"),
-        ("release_date", "day", "needs the columns"),
+        ("release_date", "day", "a second set of dates"),
         ("Our desk", "consensus", "twice"),
         ("-1.4", "-1.4%", r"line 3, column 3 \(first_release\)"),
         ("2020Q2,,,", "2020Q1,2020-04-23,1,", "2020-01-01"),
-        ("2020-04-23", "", "release_date"),
         ("2020-04-23", "2019-04-23", "line 3.*before its period"),
         ("2020Q1", "2019", "must be quarterly"),
     ],

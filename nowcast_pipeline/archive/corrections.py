@@ -1,7 +1,7 @@
 """What a person's decisions add to the record."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import accumulate, groupby
 
@@ -10,7 +10,7 @@ import numpy as np
 from nowcast_pipeline.archive.batches import REWRITING, SENT, Batch, Kind, Moment, decision
 from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays
 from nowcast_pipeline.archive.draft import Draft
-from nowcast_pipeline.archive.gate import ONE_BY_ONE
+from nowcast_pipeline.archive.gate import AGAINST_OTHER_SERIES, ONE_BY_ONE
 from nowcast_pipeline.archive.intake import rows_for
 from nowcast_pipeline.archive.record import (
     HELD,
@@ -102,7 +102,7 @@ def rewriting(
 ) -> Entry:
     """A decision about batches. Those series are written anew from the first of them on, as it says they should be.
 
-    So are the series of batches whose day depends on one that had a wrong clock.
+    So are the series that those batches bore out or contradict, and those whose days depend on a wrong clock.
     """
     [batch] = record.numbered(
         [replace(decision(kind, sorted(series), moment, note), refers_to=sorted(numbers))]
@@ -115,7 +115,8 @@ def rewriting(
     pushed = [other for other, latest in zip(in_force, latest_days, strict=True) if other.day < latest]
     pushed += [other for other, _ in dated_ahead(record)]
     first = min((other.group for other in (*map(record.batch, numbers), *pushed)), default=batch.number)
-    names = circumstances.catalogue.keys() & {*series, *(name for other in pushed for name in other.digests)}
+    names = {*series, *(name for other in pushed for name in other.digests), *_dependent(record, numbers)}
+    names &= circumstances.catalogue.keys()
     batch = replace(batch, rewrote=sorted(names))
 
     def before(group: int, name: str) -> np.ndarray:
@@ -137,6 +138,17 @@ def rewriting(
             added = rows_for(then, batches, circumstances)
         rows = joined(rows, {name: added[name] for name in names & added.keys()})
     return Entry([batch], {}, {name: rows[name] for name in sorted(names) if len(rows[name])})
+
+
+def _dependent(record: Record, numbers: Collection[int]) -> Iterator[str]:
+    groups = [record.batch(number).group for number in numbers]
+    for name, rows in record.rows.items():
+        borne_out = np.isin(rows["ruling"], groups) & (rows["batch"] < rows["ruling"])
+        if borne_out.any() or np.isin(held(record.standing(name))["reason"], AGAINST_OTHER_SERIES).any():
+            yield name
+    for earlier in record.batches:
+        if set(earlier.refers_to) & set(numbers):
+            yield from earlier.rewrote
 
 
 def dated_ahead(record: Record) -> list[tuple[Batch, np.datetime64]]:

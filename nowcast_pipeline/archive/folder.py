@@ -57,7 +57,9 @@ class Archive:
         return self._first_source() == SIMULATED
 
     def _first_source(self) -> str | None:
-        batches = (batch for name in self._names() for batch in _read(self.folder / name)[0]["batches"])
+        batches = (
+            batch for name in self._names() for batch in _read(self.folder / name, columns=[])[0]["batches"]
+        )
         return next((batch["source"] for batch in batches if batch["kind"] in OF_SERIES), None)
 
     @property
@@ -65,7 +67,7 @@ class Archive:
         return any(batch.is_download for batch in self.batches())
 
     def batches(self) -> list[Batch]:
-        return self._contents()[0]
+        return self._contents(columns=[])[0]
 
     def record(self, batches: int | None = None) -> Record:
         """As it stands, or as it stood when the archive had so many batches."""
@@ -95,18 +97,18 @@ class Archive:
             held, offered = ("real", "simulated") if source == SIMULATED else ("simulated", "real")
             raise StoreError(f"{self.folder} holds {held} data, so {offered} data need another --home")
 
-    def _contents(self) -> tuple[list[Batch], pa.Table]:
+    def _contents(self, columns: list[str] | None = None) -> tuple[list[Batch], pa.Table]:
         names, parts = self._names(), []
         with suppress(StoreError, KeyError):  # absent or damaged, it only costs time
-            facts, table = _read(self._bundle)
+            facts, table = _read(self._bundle, columns)
             if facts["names"] == names[: len(facts["names"])]:
                 names, parts = names[len(facts["names"]) :], [(facts, table)]
-        parts += [_read(self.folder / name) for name in names]
+        parts += [_read(self.folder / name, columns) for name in names]
         batches = [Batch(**batch) for facts, _ in parts for batch in facts["batches"]]
         for expected, batch in enumerate(batches, start=1):
             if batch.number != expected:
                 raise StoreError(f"{self.folder} lacks batch {expected:08d} or has one twice: restore it")
-        return batches, pa.concat_tables([SCHEMA.empty_table(), *(table for _, table in parts)])
+        return batches, pa.concat_tables([table for _, table in parts] or [SCHEMA.empty_table()])
 
     def log_download(self, attempt: Attempt) -> None:
         line = json.dumps(attempt._asdict() | {"arrived": attempt.arrived.isoformat()})
@@ -188,10 +190,10 @@ def _write(path: Path, batches: Sequence[Batch], table: pa.Table, **facts: objec
         pq.write_table(rows, scratch, compression="zstd", write_page_checksum=True)
 
 
-def _read(path: Path) -> tuple[dict[str, Any], pa.Table]:
+def _read(path: Path, columns: list[str] | None = None) -> tuple[dict[str, Any], pa.Table]:
     try:
         with pq.ParquetFile(path, page_checksum_verification=True) as file:
-            table = file.read(use_threads=False)
-        return json.loads((table.schema.metadata or {})[FACTS_KEY]), table.replace_schema_metadata()
+            facts = json.loads((file.metadata.metadata or {})[FACTS_KEY])
+            return facts, file.read(columns, use_threads=False).replace_schema_metadata()
     except (OSError, ValueError, KeyError) as error:
         raise StoreError(f"Cannot read {path} as a part of the archive: {error}") from None

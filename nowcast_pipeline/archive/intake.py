@@ -12,7 +12,7 @@ from nowcast_pipeline.archive.batches import CONFIRMATION, EXACT, SIZE, Arrival,
 from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays, Past, known_from
 from nowcast_pipeline.archive.draft import Draft
 from nowcast_pipeline.archive.gate import AGAINST_OTHER_SERIES, Hold, Offer, Verdict, judge
-from nowcast_pipeline.archive.logs import LogPlan, plan_log
+from nowcast_pipeline.archive.logs import LogPlan, goes_before, plan_after, plan_before
 from nowcast_pipeline.archive.record import (
     IN_USE,
     NO_ROWS,
@@ -24,10 +24,13 @@ from nowcast_pipeline.archive.record import (
     differ,
     held,
     joined,
+    laid_out,
     whole_years,
 )
 from nowcast_pipeline.archive.statements import Statement
 from nowcast_pipeline.config.units import is_later_base, plain_unit
+
+OF_BASE = ("other_base", "base_break")
 
 
 def entry_for(record: Record, arrivals: Sequence[Arrival], circumstances: Circumstances) -> Entry:
@@ -110,11 +113,10 @@ class _Intake:
             }
             self._judge(said, self.fixed.day)
 
-        plans = {
-            name: self._plan(name, logs)
-            for name, batches in ordered.items()
-            if (logs := [batch for batch in batches if batch.kind == "log"])
+        logs = {
+            name: [batch for batch in batches if batch.kind == "log"] for name, batches in ordered.items()
         }
+        plans = {name: self._plan(name, batches) for name, batches in logs.items() if batches}
         for day in sorted({day for plan in plans.values() for day in plan.days}):
             for plan in plans.values():
                 plan.resume_on(day)
@@ -147,11 +149,42 @@ class _Intake:
 
     def _plan(self, name: str, logs: list[Batch]) -> LogPlan:
         draft = self.drafts[name]
-        may_rewrite = self.fixed.may_rewrite(name, logs[0], has_values=bool(draft.known.any()))
-        events = statements.log_events(self.record, logs, name, self.fixed.day)
-        # Where the series has true vintages, they keep the cut-offs since as they were.
-        fixed_through = self.fixed.published(name) if draft.vintage_days else self.fixed.through(name)
-        return plan_log(draft, events, self.fixed.day, NEVER if may_rewrite else fixed_through)
+        events, today = statements.log_events(self.record, logs, name, self.fixed.day), self.fixed.day
+        published, fixed_through = self.fixed.published(name), self.fixed.through(name)
+        if self.fixed.may_rewrite(name, logs[0], has_values=bool(draft.known.any())):
+            published = fixed_through = NEVER
+        # Where the series has true vintages, they keep the cut-offs since then as they were.
+        if not goes_before(draft, events, published if draft.vintage_days else fixed_through):
+            return plan_after(draft, events, today, fixed_through)
+        if draft.known.any() and self._holds_as_unfit(draft, events, logs[-1]):
+            return LogPlan(draft, {})
+        return plan_before(draft, events, today, fixed_through)
+
+    def _holds_as_unfit(self, draft: Draft, events: np.ndarray, log: Batch) -> bool:
+        """Before a log takes a history's place, its last vintage must be of the same series, if on another base."""
+        name, nowhere = draft.spec.name, np.zeros(len(draft.starts), bool)
+        said = Statement(log, self.fixed.day, laid_out(events, draft.starts), nowhere, nowhere)
+        offers, accepted = {name: self._offer(draft, said, nowhere, said.seen)}, self._accepted()
+        for history in (draft.values, np.full(len(nowhere), np.nan)):  # as a revision, and on its own
+            verdict = judge(
+                self.circumstances.catalogue,
+                self.circumstances.target,
+                accepted | {name: history},
+                offers,
+                lambda _: np.False_,
+            )[name]
+            for hold in verdict.holds:
+                if hold.reason not in OF_BASE and 2 * len(hold.positions) > np.isfinite(said.values).sum():
+                    where = np.isin(np.arange(len(nowhere)), hold.positions)
+                    days = {"known_from": said.seen, "seen": said.seen}
+                    draft.hold(
+                        draft.blank_rows(where, value=said.values[where], batch=log.number, **days), [hold]
+                    )
+                    return True
+        return False
+
+    def _accepted(self) -> dict[str, np.ndarray]:
+        return {name: draft.values for name, draft in self.drafts.items()}
 
     def _judge(self, said: Mapping[str, Statement], day: np.datetime64) -> None:
         if not said:
@@ -162,7 +195,7 @@ class _Intake:
             for name, draft in self.drafts.items()
             if name in said or doubts[name].any()
         }
-        accepted = {name: draft.values for name, draft in self.drafts.items()}
+        accepted = self._accepted()
         catalogue, target = self.circumstances.catalogue, self.circumstances.target
         verdicts = judge(catalogue, target, accepted, offers, lambda name: self.drafts[name].is_official(day))
         for name, offer in offers.items():

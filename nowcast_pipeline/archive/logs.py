@@ -50,53 +50,55 @@ class LogPlan:
         draft.write(rows)
 
 
-def plan_log(draft: Draft, events: np.ndarray, today: np.datetime64, fixed_through: np.datetime64) -> LogPlan:
-    """A log adds vintages after the last fixed day. Until any day is fixed, it also adds them before its first
-    true vintage, in place of history that the calendar dated."""
-    first_vintage = min(draft.vintage_days, default=None)
-    last_vintage = max(draft.vintage_days, default=NEVER)
-    covered = np.isin(np.arange(len(draft.starts)), positions(draft.starts, events["period"]))
-    covers_most = 2 * (covered & draft.known).sum() >= draft.known.sum()
-    if (
-        fixed_through > NEVER
-        or not covers_most
-        or (first_vintage and first_vintage <= events["valid_from"][0])
-    ):
-        later = _after(draft, events, max(fixed_through, last_vintage), today)
-        return LogPlan(draft, _by_day(draft, later, begins_history=False))
+def goes_before(draft: Draft, events: np.ndarray, fixed_through: np.datetime64) -> bool:
+    """Whether a log is to take the place of history that the calendar dated: it has most periods, and the earliest
+    true vintage, and no day is fixed."""
+    covered = np.isin(draft.starts, events["period"])
+    is_earliest = all(events["valid_from"][0] < day for day in draft.vintage_days)
+    return bool(
+        fixed_through == NEVER and is_earliest and 2 * (covered & draft.known).sum() >= draft.known.sum()
+    )
 
-    entry = events[events["valid_from"] == events["valid_from"][0]]
+
+def plan_after(
+    draft: Draft, events: np.ndarray, today: np.datetime64, fixed_through: np.datetime64
+) -> LogPlan:
+    """The log adds its vintages after the last fixed day."""
+    return LogPlan(draft, _by_day(draft, _after(draft, events, today, fixed_through), begins_history=False))
+
+
+def plan_before(
+    draft: Draft, events: np.ndarray, today: np.datetime64, fixed_through: np.datetime64
+) -> LogPlan:
+    """The log also adds its vintages before the series' first, and makes room for them."""
+    first_vintage, days = min(draft.vintage_days, default=None), events["valid_from"]
     resumes = min(filter(None, (first_vintage, _first_day_beyond(draft, events, today))), default=None)
     plan = LogPlan(draft, {}, resumes, draft.rows)
-    beyond = draft.starts > events["period"].max()
-    draft.replace(
-        covered | (beyond & bool(resumes)) | _on_another_base(laid_out(entry, draft.starts), draft.values)
+    gives_way = np.isin(draft.starts, events["period"]) | (
+        (draft.starts > events["period"].max()) & bool(resumes)
     )
+    gives_way |= _on_another_base(laid_out(events[days == days[0]], draft.starts), draft.values)
     if first_vintage:
-        earlier = events[events["valid_from"] < first_vintage]
-        later = (
-            _after(draft, events, last_vintage, today)
-            if events["valid_from"][-1] > last_vintage
-            else events[:0]
-        )
-        events = np.concatenate([earlier, later])
+        events = np.concatenate([events[days < first_vintage], _after(draft, events, today, fixed_through)])
+    draft.replace(gives_way)
     plan.vintages = _by_day(draft, events, begins_history=True)
     return plan
 
 
 def _after(
-    draft: Draft, events: np.ndarray, fixed_through: np.datetime64, today: np.datetime64
+    draft: Draft, events: np.ndarray, today: np.datetime64, fixed_through: np.datetime64
 ) -> np.ndarray:
-    """The log's state on the last fixed day joins its next vintage. If it has none, what is news counts from today."""
-    is_past = events["valid_from"] <= fixed_through
+    """The events after the last fixed day. What is news of the earlier ones joins the next vintage, or else today's."""
+    is_past = events["valid_from"] <= max([fixed_through, *draft.vintage_days])
     backlog, later = last_of_each_period(events[is_past]), events[~is_past]
-    if len(later):
-        return np.concatenate([altered(backlog, valid_from=later["valid_from"][0]), later])
     at = positions(draft.starts, backlog["period"])
-    in_use = draft.in_use[at]
-    outdated = ~draft.record.of_kind(in_use, "file") & (in_use["seen"] > backlog["valid_from"])
-    before_first = (np.cumsum(draft.known) == 0)[at] & bool(draft.vintage_days)
-    return altered(backlog[~outdated & ~before_first], valid_from=today)
+    # History may be of any vintage, but that is later than the log's if it reaches further.
+    is_history = np.isnat(draft.in_use["known_from"]) & draft.record.of_kind(draft.in_use, "file")
+    reaches_further = (draft.known & (draft.starts > events["period"].max())).any()
+    outdated = (draft.in_use["seen"][at] > backlog["valid_from"]) & (~is_history[at] | reaches_further)
+    before_first = (np.cumsum(draft.known) == 0)[at] & bool(draft.vintage_days or reaches_further)
+    day = later["valid_from"][0] if len(later) else today
+    return np.concatenate([altered(backlog[~outdated & ~before_first], valid_from=day), later])
 
 
 def _first_day_beyond(draft: Draft, events: np.ndarray, today: np.datetime64) -> np.datetime64 | None:

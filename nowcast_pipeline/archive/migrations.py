@@ -32,6 +32,7 @@ from nowcast_pipeline.archive.publications import (
     publication_files,
 )
 from nowcast_pipeline.archive.record import (
+    HELD,
     REPLACED,
     Entry,
     Record,
@@ -39,6 +40,7 @@ from nowcast_pipeline.archive.record import (
     altered,
     changes,
     current,
+    differ,
     held,
     joined,
     last_of_each_period,
@@ -69,8 +71,8 @@ class _OldBatch:
         return self.facts.get("format", 1) == 1
 
 
-def convert(home: Path, found: str, published_schema: pa.Schema) -> None:
-    """`found` is the home's format."""
+def convert(home: Path, found: str, outer: Path, published_schema: pa.Schema) -> None:
+    """`found` is the home's format. A named experiment's batches were dated by the publications of its `outer` home."""
     file = home / "home.yaml"
     try:
         settings = resolve(read_yaml(file) if file.exists() else {}, str(file))
@@ -93,7 +95,9 @@ def convert(home: Path, found: str, published_schema: pa.Schema) -> None:
     asked = {name for attempt in attempts for name in attempt.failures}
     _complete_publications(home, old, asked, published_schema)
     failed = first_asked((attempt.arrived.astimezone(zone).date(), attempt) for attempt in attempts)
-    circumstances = Circumstances(_with_unlisted(catalogue, old), settings.target, Publications(home), failed)
+    circumstances = Circumstances(
+        _with_unlisted(catalogue, old), settings.target, Publications(outer), failed
+    )
 
     record, entries = Record(), []
     unused = _unused_in_format_1(old, settings.source or MAIN_SOURCE.name)
@@ -108,8 +112,10 @@ def convert(home: Path, found: str, published_schema: pa.Schema) -> None:
             )
         )
         record = record.plus(entries[-1])
-    if entries and publication_files(home / PUBLISHED):
-        as_shown = _as_shown(home, record, catalogue)
+    if entries:
+        as_shown = _as_shown(
+            home, record, catalogue, has_published=bool(publication_files(outer / PUBLISHED))
+        )
         entries[-1] = entries[-1]._replace(rows=joined(entries[-1].rows, as_shown))
     for moment, table in _outturns(home, zone):
         entries.append(outturns_entry(record, table, f"imported on {moment.day}", moment))
@@ -153,40 +159,78 @@ def _entry(
     return entry._replace(rows=rows_for(record.plus(entry), batches, circumstances))
 
 
-def _as_shown(home: Path, record: Record, catalogue: Catalogue) -> Rows:
-    """Those formats dated a few cases otherwise. A home that has published keeps the days that its view showed.
+def _as_shown(home: Path, record: Record, catalogue: Catalogue, *, has_published: bool) -> Rows:
+    """Format 2 judged and dated a few cases otherwise, and what its views show stands, unless they are out of date.
 
-    The view is believed for each series in which it is up to date.
+    In a home that has not published, true vintages that it had overwritten come back.
     """
     try:
-        shown = _read(home / "observations" / "all.parquet")[1].to_pandas(date_as_object=False)
-    except StoreError:  # it was disposable
+        observations, holds = (
+            _read(home / view / "all.parquet")[1].to_pandas(date_as_object=False)
+            for view in ("observations", "held")
+        )
+    except StoreError:
         return {}
-    added = {}
-    for name, table in shown[shown["series"].isin(list(catalogue.keys() & record.rows.keys()))].groupby(
-        "series"
-    ):
-        spec, rows, last = catalogue[str(name)], record.standing(str(name)), record.in_force(str(name))[-1]
-        days = table["known_from"].to_numpy("M8[D]")
-        old = make_rows(
-            len(table), period=table["date"].to_numpy(), value=table["value"], known_from=days, seen=days
-        )
-        if _listed(current(old), "period", "value") != _listed(current(rows), "period", "value"):
+    added, by_series = {}, dict(list(observations.groupby("series")))
+    for name in catalogue.keys() & record.rows.keys() & by_series.keys():
+        spec, rows, last = catalogue[name], record.standing(name), record.in_force(name)[-1]
+        shown = _rows_of_view(record, spec, by_series[name], holds[holds["series"] == name])
+        newest = last_of_each_period(rows[(rows["ruling"] == last.number) & ~np.isnan(rows["value"])])
+        is_outdated = _listed(newest, "period", "value") - _listed(shown, "period", "value")
+        if (is_outdated and last.kind != "log") or any(
+            (number, name) in record.set_aside for number in shown["batch"]
+        ):
             continue
-        columns = ("period", "known_from", "value")
-        periods = [period for period, *_ in _listed(old, *columns) ^ _listed(changes(rows, spec), *columns)]
-        old, rows = (part[np.isin(part["period"].astype(str), periods)] for part in (old, rows))
-        sent = record.sent[spec.name][::-1]
-        sent = sent[[(number, name) not in record.set_aside for number in sent["batch"].tolist()]]
-        first_sent = dict(zip(zip(sent["period"], sent["value"], strict=True), sent["batch"], strict=True))
-        old["batch"] = [first_sent.get((row["period"], row["value"]), last.number) for row in old]
-        is_history = (old["known_from"] == release_dates(spec, old["period"])) & record.of_kind(
-            old, "file", "download"
-        )
-        old["seen"][is_history] = [record.batch(number).day for number in old["batch"][is_history]]
+        differing = _listed(current(shown), "period", "value") ^ _listed(current(rows), "period", "value")
+        differing |= _listed(held(shown), "period", "value") ^ _listed(held(rows), "period", "value")
+        vintages = _listed(rows[record.are_vintages(rows) & ~np.isnan(rows["value"])], "period", "value")
+        if differing or has_published or vintages <= _listed(shown, "period", "value"):
+            columns = ("period", "value", "known_from")
+            differing |= _listed(changes(shown, spec), *columns) ^ _listed(changes(rows, spec), *columns)
+        periods = [period for period, *_ in differing]
+        shown, rows = (part[np.isin(part["period"].astype(str), periods)] for part in (shown, rows))
         marks = altered(last_of_each_period(rows), status=REPLACED)
-        added[spec.name] = altered(np.concatenate([marks, old, held(rows)]), ruling=last.number)
+        added[name] = altered(np.concatenate([marks, shown]), ruling=last.number)
     return added
+
+
+def _rows_of_view(
+    record: Record, spec: SeriesSpec, observations: pd.DataFrame, holds: pd.DataFrame
+) -> np.ndarray:
+    """The views name neither the batch of a value in use nor the facts of a hold, so those are looked up."""
+    sent = record.sent[spec.name][::-1]
+    first_sent = {
+        (row["period"], row["value"]): row["batch"]
+        for row in sent
+        if (row["batch"], spec.name) not in record.set_aside
+    }
+    days = observations["known_from"].to_numpy("M8[D]")
+    rows = make_rows(
+        len(days),
+        period=observations["date"].to_numpy(),
+        value=observations["value"],
+        known_from=days,
+        seen=days,
+    )
+    rows["batch"] = [
+        first_sent.get((row["period"], row["value"]), record.in_force(spec.name)[-1].number) for row in rows
+    ]
+    is_history = (days == release_dates(spec, rows["period"])) & record.of_kind(rows, "file", "download")
+    rows["seen"][is_history] = [record.batch(number).day for number in rows["batch"][is_history]]
+
+    kept_out = make_rows(
+        len(holds),
+        period=holds["date"].to_numpy(),
+        value=holds["value"],
+        batch=holds["batch"],
+        status=HELD,
+        reason="doubtful",
+        facts="{}",
+    )
+    kept_out["known_from"] = kept_out["seen"] = [record.batch(number).day for number in kept_out["batch"]]
+    for again in held(record.standing(spec.name)):
+        kept_out[(kept_out["period"] == again["period"]) & ~differ(kept_out["value"], again["value"])] = again
+    return np.concatenate([rows, kept_out])
 
 
 def _listed(rows: np.ndarray, *columns: str) -> set[tuple[str, ...]]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from nowcast_pipeline.archive.batches import FROM_AGENCY, KINDS, REWRITING, SENT, Batch
 from nowcast_pipeline.config.catalogue import SeriesSpec
-from nowcast_pipeline.dates.periods import EPOCH_MONTH
+from nowcast_pipeline.dates.periods import EPOCH_MONTH, period_label
 from nowcast_pipeline.dates.releases import release_dates
 
 # A `replaced` row says that a file took the place of the period's earlier rows, on all days.
@@ -226,6 +226,13 @@ def differ(one: np.ndarray, other: np.ndarray) -> np.ndarray:
 def closing_months(rows: np.ndarray, spec: SeriesSpec) -> np.ndarray:
     """As `dates.periods` counts months."""
     return rows["period"].astype(int) + EPOCH_MONTH + spec.months_per_period - 1
+
+
+def span_of(rows: np.ndarray, spec: SeriesSpec) -> str:
+    """As in '2020Q1 to 2020Q3'."""
+    months = closing_months(rows, spec)
+    ends = (period_label(int(end), spec.months_per_period) for end in (months.min(), months.max()))
+    return " to ".join(dict.fromkeys(ends))
 
 
 def whole_years(periods: np.ndarray) -> np.ndarray:

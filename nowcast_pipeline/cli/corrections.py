@@ -49,7 +49,7 @@ def enter(
     held = [found for found in held_findings(study.history) if found.series == spec.name]
     if held := [found for found in held if month in found.alternative]:
         proposed = corrections.propose_acceptance(study, spec, [month])
-        typer.echo(" ".join([preview.finding(study, held[0]), *consequences(proposed)]))
+        typer.echo(" ".join([preview.finding(study, held[0], proposed), *consequences(proposed)]))
         if not _confirmed(yes, "Accept it all the same?"):
             raise InputError(
                 f"{spec.name} {period} is held: enter it again, or run `nowcast accept {spec.name}`"

@@ -29,7 +29,7 @@ def sql(
     """Query the results: a table on a terminal, CSV when piped."""
     from nowcast_pipeline.pipeline.querying import querying
 
-    with querying(Home.locate_existing(home).find_named(experiment), query, (), say) as result:
+    with querying(Home.locate_existing(home).open_named(experiment), query, (), say) as result:
         if result.description:
             rows = chain.from_iterable(iter(lambda: result.fetchmany(ROWS_AT_ONCE), []))
             print_rows([column[0] for column in result.description], rows)

@@ -8,7 +8,7 @@ import numpy as np
 
 from nowcast_pipeline.archive.batches import Arrival
 from nowcast_pipeline.archive.intake import entry_for
-from nowcast_pipeline.archive.record import Entry, Record
+from nowcast_pipeline.archive.record import Entry, Record, current, span_of
 from nowcast_pipeline.archive.statements import in_order
 from nowcast_pipeline.errors import InputError, Say, StoreError, one_line
 from nowcast_pipeline.evaluation.data_checks import held_findings
@@ -27,7 +27,9 @@ def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None
         for arrival in arrivals:
             study.archive.require_kind(arrival.batch.source)
         entry = entry_for(record, arrivals, study.circumstances())
-        notes.extend([*_disagreements(record, entry), *_unused_vintages(entry)])
+        notes.extend(
+            [*_disagreements(record, entry), *_unused_vintages(entry), *_losses(study, record, entry)]
+        )
         return entry
 
     entry = study.archive.add(judged)
@@ -66,6 +68,21 @@ def _unused_vintages(entry: Entry) -> Iterator[str]:
                 f"{batch.origin} changes nothing in {_listed(unused)}: its vintages are of days that are fixed. "
                 "`nowcast import --replace` would make it their whole history."
             )
+
+
+def _losses(study: Study, record: Record, entry: Entry) -> Iterator[str]:
+    """The periods that a new base, a log's withdrawals or `--replace` take out of the history."""
+    after, losses = record.plus(entry), []
+    for name in entry.rows.keys() & record.rows.keys():
+        before = current(record.standing(name))
+        if len(gone := before[~np.isin(before["period"], current(after.standing(name))["period"])]):
+            losses.append(f"{len(gone)} of {name} ({span_of(gone, study.catalogue[name])})")
+    if losses:
+        more = f", and some of {len(losses) - MOST_NAMES} more series" if losses[MOST_NAMES:] else ""
+        yield (
+            f"Values that are no longer in the history: {', '.join(sorted(losses)[:MOST_NAMES])}{more}. "
+            f"`nowcast set-aside {' '.join(str(batch.number) for batch in entry.batches)}` brings them back."
+        )
 
 
 def _listed(names: Sequence[str]) -> str:

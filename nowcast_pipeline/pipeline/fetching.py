@@ -122,7 +122,7 @@ def _fetch_from(
     arrived = datetime.fromtimestamp(session.clock(), UTC)
     if complete:
         arrival = arrival_of(_reading(source, complete), study.moment_of(arrived))
-        outcome.changed |= bool(receive(study, [arrival]).batches)
+        outcome.changed |= bool(receive(study, [arrival], session.say).batches)
     study.archive.log_download(Attempt(arrived, source.name, failures, cut_short=bool(stop)))
     outcome.fetched += [spec.name for spec in specs if spec.name in complete]
     outcome.failures |= failures

@@ -10,6 +10,7 @@ import numpy as np
 from nowcast_pipeline.archive.corrections import acceptance
 from nowcast_pipeline.archive.gate.values import outside_transform
 from nowcast_pipeline.archive.publications import retractions, standing_publications
+from nowcast_pipeline.archive.record import Rows
 from nowcast_pipeline.dates.periods import last_day, parse_month
 from nowcast_pipeline.errors import InputError, ModelError
 from nowcast_pipeline.evaluation import data_checks
@@ -35,14 +36,18 @@ def findings(study: Study, outlook: Outlook) -> list[Finding]:
     return with_effects(study, found, outlook)
 
 
-def with_effects(study: Study, found: Sequence[Finding], outlook: Outlook) -> list[Finding]:
-    """The effect of held values is that of `nowcast accept` on their series, which is tried out."""
+def with_effects(
+    study: Study, found: Sequence[Finding], outlook: Outlook, only: Rows | None = None
+) -> list[Finding]:
+    """The effect of held values is that of accepting all of their series, or `only` those. It is tried out."""
     measured = [finding for finding in found if finding.alternative][:MOST_MEASURED]
     held = dict.fromkeys(
         finding.series for finding in found if finding.alternative and finding.check == "held"
     )
     tried = sorted(held, key=lambda name: name != study.settings.target)[:MOST_TRIED]
-    accepted = {name: _once_accepted(study, name, outlook) for name in tried}
+    accepted = {
+        name: _once_accepted(study, name, (only or study.history.held_rows)[name], outlook) for name in tried
+    }
 
     def measure(finding: Finding) -> Finding:
         if finding.check == "held" and finding.alternative and (other := accepted.get(finding.series)):
@@ -53,10 +58,9 @@ def with_effects(study: Study, found: Sequence[Finding], outlook: Outlook) -> li
     return list(map(measure, found))
 
 
-def _once_accepted(study: Study, series: str, outlook: Outlook) -> Outlook | None:
+def _once_accepted(study: Study, series: str, rows: np.ndarray, outlook: Outlook) -> Outlook | None:
     """None if accepting would change nothing on the outlook's day, as on any day that is past and published."""
     record, day, scheme = study.history.record, outlook.origin.as_of, outlook.origin.fit.scheme
-    rows = study.history.held_rows[series]
     values = {series: rows[~outside_transform(study.catalogue[series], rows["value"])]}
     other = study.with_record(record.plus(acceptance(record, values, study.now(), study.circumstances())))
     try:

@@ -48,10 +48,9 @@ class Home:
         from nowcast_pipeline.store.tables import arrow_schema
 
         with self.writing():
-            for home in (*self.named_homes().values(), self):
-                if (found := home._format) != str(FORMAT_VERSION):
-                    convert(home.path, found, arrow_schema("published"))
-                    write_text(home._format_file, f"{FORMAT_VERSION}\n")
+            if (found := self._format) != str(FORMAT_VERSION):
+                convert(self.path, found, self.outermost.path, arrow_schema("published"))
+                write_text(self._format_file, f"{FORMAT_VERSION}\n")
 
     @classmethod
     def locate_current(cls, given: str | Path | None = None) -> "Home":
@@ -119,6 +118,9 @@ class Home:
         if name is not None and name not in (known := self.named_homes()):
             raise InputError(f"{self.path} has no experiment '{name}'. It has: {', '.join(known) or 'none'}")
         return self if name is None else self.named(name)
+
+    def open_named(self, name: str | None) -> "Home":
+        return Home.locate(self.find_named(name).path)
 
     def named_homes(self) -> dict[str, "Home"]:
         return {

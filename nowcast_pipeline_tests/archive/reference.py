@@ -17,6 +17,7 @@ class Series:
     held: dict = field(default_factory=dict)  # period -> (value, kind of batch, day)
     vintages: set = field(default_factory=set)  # days
     downloads: list = field(default_factory=list)  # days
+    edited: dict = field(default_factory=dict)  # the remembered file as it last was
     late: set = field(default_factory=set)  # the batches that brought its history late
 
     def in_use(self, period):
@@ -40,7 +41,7 @@ class Series:
     def accept(self, named, today, fixed):
         held = {p: self.held.pop(p) for p in named if p in self.held and self.held[p][0] == named[p]}
         days = {p: day if day is HISTORY or kind == "log" else today for p, (_, kind, day) in held.items()}
-        if any(kind == "file" for _, kind, _ in held.values()):
+        if any(kind in ("file", "edit") for _, kind, _ in held.values()):
             fixed = max([fixed, *self.vintages])
         if any((days[period] or self.due(period)) <= fixed for period in days):
             days = dict.fromkeys(days, today)
@@ -50,6 +51,11 @@ class Series:
 
     def take(self, kind, values, slips, seen, fixed, may_rewrite):
         """A file, a typed value, a download or one vintage of a log. Returns the days that it gave."""
+        as_held = kind
+        if kind == "edit":
+            held = [period for period, (_, of, _) in self.held.items() if of == "edit"]
+            cells = {p: value for p, value in values.items() if value != self.edited.get(p) or p in held}
+            kind, self.edited, values, slips = "file", values, cells, [p for p in slips if p in cells]
         is_history = {"typed": False, "log": not self.known}.get(kind, not self.downloads)
         limits = fixed, max((day for day in self.vintages if day < seen), default=NEVER)
         if may_rewrite:
@@ -59,7 +65,7 @@ class Series:
         days |= {p: seen for p in values if p not in days and (p in self.held or kind in ("download", "log"))}
         for period, day in days.items():
             if period in slips:
-                self.held[period] = values[period], kind, day
+                self.held[period] = values[period], as_held, day
             else:
                 self.held.pop(period, None)
                 self.write(period, values[period], day, seen)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from nowcast_pipeline.config.catalogue import load_catalogue
+from nowcast_pipeline.pipeline.corrections import set_aside
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline_tests.arrivals import Bare, evening, scaled, values
 from nowcast_pipeline_tests.command_line import nowcast, query
@@ -175,3 +176,21 @@ def test_koreas_true_accounts_pass_and_an_annual_rate_among_them_does_not(tmp_pa
     table = scaled(shared_table("data/korea/full.csv"), "CONSUMPTION_LEVEL", 4, "1900")
     (home := Bare(tmp_path)).add(Reading("file", "full.csv", table), evening(date(2022, 6, 1)))
     assert set(home.history.held["series"]) == {"CONSUMPTION_LEVEL"}
+
+
+def test_what_a_batch_bore_out_is_held_again_once_that_is_set_aside(tmp_path):
+    (home := Bare(tmp_path)).add(Reading("file", "panel.csv", GOOD), evening(TODAY))
+    growth = value_of("GDP", "2011-10") + 0.4
+    home.add(typed("GDP", "2011-10", growth), evening(TODAY))
+    home.add(
+        typed("GDP_LEVEL", "2011-10", value_of("GDP_LEVEL", "2011-07") * (1 + growth / 100)), evening(TODAY)
+    )
+    assert set_aside(home.study(), [3], [], "", print).history.held["series"].tolist() == ["GDP"]
+    assert set_aside(home.study(), [3], [], "", print, undo=True).history.held.empty
+
+
+def test_outturns_need_no_dates_at_all(tmp_path):
+    study = copy_of(plain_study(), tmp_path)
+    for change in (lambda t: t.drop(columns="release_date"), lambda t: t.assign(release_date=None)):
+        assert outturns(study, tmp_path, change).status == 0
+        assert query(study.home, "FROM track_record WHERE target = '2010Q3'")["consensus"].notna().all()

@@ -144,3 +144,53 @@ def test_a_held_log_is_accepted_with_all_its_vintages(filed):
     filed.command("accept", "PROD")
     history = Study(filed.home).history
     assert all(snapshot(history, day) == values(rows) for day, rows in table.groupby("valid_from"))
+
+
+@pytest.mark.parametrize("source", ["ecos", "file"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda values: values.sample(frac=1, random_state=0).to_numpy(),
+        lambda values: values.pct_change().fillna(0),
+    ],
+)
+def test_a_log_of_something_else_is_held_and_takes_nothing_away(tmp_path, source, change):
+    (home := Bare(tmp_path)).add(Reading(source, "today", NEWEST), evening(TODAY))
+    before, table = home.history.observations, log(days=DAYS[-1:], series=["PROD"]).table
+    home.add(Reading("file", "log.csv", table.assign(value=change(table["value"]))), evening(TODAY))
+    pd.testing.assert_frame_equal(home.history.observations, before)
+    assert len(home.history.held) == len(table)
+
+
+def test_a_log_on_a_new_base_says_which_periods_go(filed):
+    filed.refresh(date(2011, 2, 15))
+    table = scaled(VINTAGES[DAYS[-1]], "PROD", 1.2, "2000").query("series == 'PROD' and date >= '2005'")
+    said = filed.command("import", filed.write(table.assign(release_date=DAYS[-1])))
+    assert "no longer in the history: 60 of PROD (2000-01 to 2004-12). `nowcast set-aside 2`" in said
+
+
+def test_releases_of_the_latest_periods_withdraw_nothing(filed):
+    filed.refresh(date(2011, 2, 15))
+    days, filed.day = [date(2011, month, 8) for month in range(3, 9)], date(2011, 8, 15)
+    releases = [known_on(day).query("series == 'PROD'")[-13:].assign(release_date=day) for day in days]
+    filed.command("import", filed.write(pd.concat(releases)))
+    assert filed.known()[["PROD"]].to_dict() == values(known_on(days[-1]).query("series == 'PROD'"))
+
+
+def test_a_longer_log_undoes_no_correction_of_what_it_only_repeats(tmp_path):
+    (home := Bare(tmp_path)).add(log(days=DAYS[:2]), evening(DAYS[1]))
+    typed = VINTAGES[DAYS[1]].query("series == 'PROD' and date == '2005-01-01'")
+    home.add(
+        Reading("typed", "typed", typed := typed.assign(value=typed["value"] + 0.1)),
+        evening(date(2010, 12, 9)),
+    )
+    longer = log(days=DAYS[:3]).table.drop_duplicates(["series", "date", "value"])
+    home.add(Reading("file", "log.csv", longer), evening(DAYS[2]))
+    assert snapshot(home.history, DAYS[2]) == values(VINTAGES[DAYS[2]]) | values(typed)
+
+
+def test_a_log_changes_no_cut_off_since_downloads_began(tmp_path):
+    (home := Bare(tmp_path)).add(Reading("ecos", "ECOS", VINTAGES[DAYS[0]]), evening(DAYS[0]))
+    home.add(log(days=DAYS[1:2]), evening(day := date(2010, 12, 15)))
+    assert snapshot(home.history, date(2010, 12, 14)) == values(VINTAGES[DAYS[0]])
+    assert snapshot(home.history, day) == values(VINTAGES[DAYS[1]])

@@ -20,12 +20,13 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from nowcast_pipeline.config.settings import Settings
 from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.pipeline.configuration import remember
+from nowcast_pipeline.pipeline.configuration import remember, remembered
+from nowcast_pipeline.pipeline.ingest import ingest
 from nowcast_pipeline.pipeline.publish import publish
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.store.home import Home
-from nowcast_pipeline_tests.archive.reference import Reference
+from nowcast_pipeline_tests.archive.reference import Reference, cut_off_before
 from nowcast_pipeline_tests.arrivals import Bare, evening
 from nowcast_pipeline_tests.command_line import nowcast
 
@@ -129,14 +130,14 @@ class Desk(RuleBasedStateMachine):
     def command(self, *arguments):
         return nowcast(*arguments, "--home", self.home.path)
 
-    def note(self, *sent):
+    def note(self, *sent, named=None):
         """Tell the reference what was stored. The archive leaves out a series that brings nothing."""
         stored = Study(self.home).archive.batches()[max(self.reference.batches, default=0) :]
         stored = [batch for batch in stored if batch.kind in {kind for kind, _ in sent}]
         for batch in stored:
             values = dict(sent)[batch.kind]
             self.reference.batches[batch.number] = (
-                batch.kind,
+                named or batch.kind,
                 self.today,
                 {n: values[n] for n in batch.digests},
             )
@@ -190,12 +191,18 @@ class Desk(RuleBasedStateMachine):
             values = {n: v if n == "LATE" else dict(list(v.items())[-3:]) for n, v in values.items()}
         self.send("file", values)
 
-    @precondition(
-        lambda self: (
-            max([self.last_day(), *(day for day, _, _ in self.reference.publications if day <= self.day)])
-            < self.day - timedelta(2)
-        )
-    )
+    @rule(slipped=slips, revisions=revised)
+    def edit_the_remembered_file(self, slipped, revisions):
+        values = self.values(FIRST_SERIES, slipped, revisions)
+        table(values).to_csv(path := self.folder / "remembered.csv", index=False)
+        ingest(Study(self.home, remembered(self.home) | {"data": [str(path)]}), lambda _: None)
+        self.note(("file", values), named="edit")
+
+    def has_open_days(self):
+        published = [day for day, _, _ in self.reference.publications if day <= self.day]
+        return max([self.last_day(), cut_off_before(self.day), *published]) < self.day - timedelta(2)
+
+    @precondition(has_open_days)
     @rule(name=st.sampled_from("AB"))
     def import_a_log(self, name):
         days = [self.day - timedelta(2), self.day - timedelta(1)]

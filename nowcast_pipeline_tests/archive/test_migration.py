@@ -153,6 +153,29 @@ def test_a_conversion_that_was_cut_short_is_done_again_and_named_experiments_go_
     assert_shows_what_it_showed(format_2, "--experiment", "other")
 
 
+def test_where_the_old_views_differ_they_stand(format_2):
+    observations = pd.read_csv(
+        format_2.path / "expected" / "observations.csv", parse_dates=["date", "known_from"]
+    )
+    holds = pd.read_csv(format_2.path / "expected" / "held.csv", parse_dates=["date"])
+    gdp, cpi = (observations.index[observations["series"] == name][5] for name in ("GDP", "CPI"))
+    observations.loc[gdp, "known_from"] += pd.Timedelta(days=3)
+    holds = pd.concat([holds, observations.loc[[cpi], ["series", "date", "value"]].assign(batch=1)])
+    observations = observations.drop(cpi).sort_values("known_from")
+    for view, rows in (("observations", observations), ("held", holds)):
+        (format_2.path / view).mkdir()
+        rows.to_parquet(format_2.path / view / "all.parquet")
+    desk = nowcast_pipeline.open_home(format_2.path)
+    for view, rows, columns in (
+        ("observations", observations, ["known_from", "value"]),
+        ("held", holds, ["value"]),
+    ):
+        found, shown = (
+            table.set_index(["series", "date", *columns]).index for table in (desk.table(view), rows)
+        )
+        assert set(found) == set(shown)
+
+
 def test_a_series_that_was_out_of_the_catalogue_is_converted_too(format_2):
     catalogue = format_2.path / "catalogue.csv"
     listed = catalogue.read_text(encoding="utf-8")

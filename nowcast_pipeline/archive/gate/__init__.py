@@ -37,7 +37,7 @@ def judge(
     target: str,
     accepted: Mapping[str, np.ndarray],
     offers: Mapping[str, Offer],
-    is_official: Callable[[str], np.ndarray],
+    is_official: Callable[[str], np.ndarray | np.bool_],
 ) -> dict[str, Verdict]:
     """A verdict for each series offered. `accepted` has every series' values so far.
 

@@ -168,6 +168,7 @@ kinds:
     seen: "{series} came without {count} value(s) that it had before ({periods}), as in a reply or file cut short."
     done: "The earlier values stay in use, and their withdrawal is held ({source}, batch {batch})."
     advice: "A complete download or file clears this. If they really were withdrawn, run `nowcast accept {name}`."
+  doubtful: {seen: "{series} {reading}. It was held when this home was converted to the present store format."}
   stray:
     seen: "{series} {reading}, years before the series begins. Is the year right?"
     advice: "Enter it under the right period, and clear this with `nowcast set-aside {batch} --series {name}`. {accept}"

@@ -159,6 +159,7 @@ kinds:
     seen: "{series}: 종전에 있던 수치 {count}개({periods})가 빠져 있어 응답이나 파일이 잘린 것으로 보인다."
     done: "삭제를 보류하고({source}, {batch}번 입수분) 종전 수치를 계속 사용했다."
     advice: "온전한 자료를 다시 받으면 해소된다. 실제로 철회된 수치라면 `nowcast accept {name}` 명령을 실행한다."
+  doubtful: {seen: "{series}: {reading}. 저장 형식을 변환할 때 보류 중이던 수치다."}
   stray:
     seen: "{series}: {reading}. 계열이 시작되기 여러 해 전의 기간이어서 연도가 잘못된 것으로 보인다."
     advice: "올바른 기간으로 입력하고 `nowcast set-aside {batch} --series {name}` 명령으로 제외한다. {accept}"

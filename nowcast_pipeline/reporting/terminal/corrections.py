@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from nowcast_pipeline.archive.gate.moves import is_growth_rate
-from nowcast_pipeline.archive.record import closing_months
+from nowcast_pipeline.archive.record import closing_months, span_of
 from nowcast_pipeline.config.catalogue import SeriesSpec
 from nowcast_pipeline.dates.periods import period_label
 from nowcast_pipeline.errors import NowcastError
@@ -40,9 +40,10 @@ class Preview:
         except NowcastError:
             return None
 
-    def finding(self, study: Study, finding: Finding) -> str:
+    def finding(self, study: Study, finding: Finding, proposed: Acceptance) -> str:
         [message] = messages(
-            study, [with_effects(study, [finding], self._before)[0] if self._before else finding]
+            study,
+            [with_effects(study, [finding], self._before, proposed.values)[0] if self._before else finding],
         )
         return f"{message.title}: {message.text}"
 
@@ -88,11 +89,11 @@ def consequences(proposed: Acceptance) -> Iterator[str]:
     spec = proposed.spec
     if proposed.unnamed:
         rows = np.concatenate(list(proposed.values.values()))
-        yield f"These {len(rows)} values of {spec.name} ({_span(rows, spec)}) are held as a whole: all get in."
+        yield f"These {len(rows)} values of {spec.name} ({span_of(rows, spec)}) are held as a whole: all get in."
     if len(proposed.leaving):
         yield (
             f"They are on another base, so accepting drops the other {len(proposed.leaving)} values of {spec.name} "
-            f"({_span(proposed.leaving, spec)})."
+            f"({span_of(proposed.leaving, spec)})."
         )
 
 
@@ -132,10 +133,3 @@ def differences(before: Study, after: Study) -> Iterator[str]:
     if lines:
         more = f"; and {len(lines) - LISTED_VALUES} more series" if lines[LISTED_VALUES:] else ""
         yield f"Values of {'; '.join(lines[:LISTED_VALUES])}{more}."
-
-
-def _span(rows: np.ndarray, spec: SeriesSpec) -> str:
-    months = closing_months(rows, spec)
-    return " to ".join(
-        dict.fromkeys(period_label(int(end), spec.months_per_period) for end in (months.min(), months.max()))
-    )

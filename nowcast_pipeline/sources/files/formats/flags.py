@@ -12,7 +12,7 @@ from nowcast_pipeline.sources.files.header import VALIDITY, Header, Role
 _FLAG_HEADING = re.compile(r"(?i)flag|footnote|provisional|preliminary|obs.?status|잠정")
 _STATUS = re.compile(
     r"(?i)\(?(?:[per]|\*+|prov\.?|(?:provv?is|pr[eé]lim|vorl[aä]uf|voorlopig|d[eé]finit|endg[uü]lt|r[eé]vis|revid|estim"
-    r"|gesch[aä]tzt)\w*\.?|final|actual|(?:잠정|속보|확정|추정)치?|(?:速報|確報|暫定|改定)値?)"
+    r"|gesch[aä]tzt)\w*\.?|final|actual|normal|observed|official|(?:잠정|속보|확정|추정)치?|(?:速報|確報|暫定|改定)値?)"
     r"(?: (?:value|data|figure|estimate)s?)?\)?"
 )
 _LETTERS = re.compile(r"\(?(?:[A-Za-z]{1,2}|[bcdefnprsuz]{3})\)?")  # Eurostat runs its flags together
@@ -45,7 +45,7 @@ def without_flags(header: Header, body: int, keys: dict[int, Role], values: list
         is_no_label = not rows[0, column] or (is_terse and column > values[0] and len(keys) > 1)
         if _FLAG_HEADING.search(header.texts[column]) or (statuses and all(statuses)):
             certain.append(column)
-        elif statuses and (any(statuses) or is_no_label):
+        elif statuses and (is_no_label or (any(statuses) and all(len(text) < 2 for text in entries))):
             possible.append(column)
     if not certain and not possible:
         return keys

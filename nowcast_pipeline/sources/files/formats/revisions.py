@@ -133,7 +133,9 @@ def _are_whole_series(table: Table, cells: np.ndarray) -> bool:
     if table.editions:
         return bool(np.mean(restated > 0) >= 0.5)
     starts = cells["date"][np.unique(vintage, return_index=True)[1]]
-    reaches_back = (2 * restated > known) | (starts[1:] <= starts[:-1])
+    # A window of the latest periods moves on and keeps about its length.
+    is_window = np.abs(np.diff(np.bincount(vintage))) <= 1
+    reaches_back = ((2 * restated > known) & ~is_window) | (starts[1:] <= starts[:-1])
     return bool(restated.min() >= 2 and reaches_back.mean() > 0.75)
 
 
