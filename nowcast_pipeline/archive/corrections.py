@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import accumulate, groupby
+from itertools import accumulate, compress, groupby
 
 import numpy as np
 
@@ -33,7 +33,8 @@ def held_together(rows: np.ndarray, periods: np.ndarray) -> np.ndarray:
     """Of a series' held rows, those of the periods, and all that were held as one with them."""
     named = np.isin(rows["period"], periods)
     holds = list(zip(rows["ruling"], rows["reason"], rows["facts"], strict=True))
-    wholes = {hold for hold, chosen in zip(holds, named, strict=True) if chosen and hold[1] not in ONE_BY_ONE}
+    is_whole = [reason not in ONE_BY_ONE or "replaces" in json.loads(facts) for _, reason, facts in holds]
+    wholes = set(compress(holds, named & np.array(is_whole, bool)))
     return rows[named | np.array([hold in wholes for hold in holds], bool)]
 
 

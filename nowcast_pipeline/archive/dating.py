@@ -95,6 +95,7 @@ class FixedDays:
         published = [str(self._publication.as_of)] if self._publication else []
         # Whatever the clock says, nothing arrives before what the home has already.
         self.day = np.datetime64(max([batch.day, *earlier, *published]))
+        self.clock_is_behind = batch.day < str(self.day)
         self._cut_off = Cell.on_or_before(date.fromisoformat(str(self.day)) - timedelta(1)).as_of
 
     def may_rewrite(self, series: str, batch: Batch, *, has_values: bool) -> bool:

@@ -52,7 +52,8 @@ class Draft:
             chosen = last_of_each_period(chosen)
             table[positions(self.starts, chosen["period"])] = chosen
         vintages = rows[self.record.are_vintages(rows)]
-        self.vintage_days.update(np.unique(vintages["seen"]))
+        # A part of a log may end its values on days whose vintages are in the next part.
+        self.vintage_days.update(np.unique(vintages["seen"][~np.isnan(vintages["value"])]))
         self.is_downloaded |= bool(self.record.of_kind(vintages, "download").any())
 
     @property
@@ -122,7 +123,9 @@ class Draft:
     def let_in(self, rows: np.ndarray, fixed: FixedDays, *, rebased: bool) -> None:
         """Held rows count from today, but history and a log's vintages from their own days unless those are fixed."""
         name, batch = self.spec.name, self.record.batch(self.ruling)
-        keeps_day = np.isnat(rows["known_from"]) | self.record.of_kind(rows, "log")
+        keeps_day = np.isnat(rows["known_from"]) | (
+            self.record.of_kind(rows, "log") & (rows["reason"] != "future")
+        )
         may_rewrite = fixed.may_rewrite(name, batch, has_values=bool(self.known.any()))
         proposed = np.where(keeps_day & (keeps_day.all() or not rebased), rows["known_from"], fixed.day)
         due = np.minimum(self.due[positions(self.starts, rows["period"])], rows["seen"])

@@ -12,6 +12,7 @@ from nowcast_pipeline.archive.batches import CONFIRMATION, EXACT, SIZE, Arrival,
 from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays, Past, known_from
 from nowcast_pipeline.archive.draft import Draft
 from nowcast_pipeline.archive.gate import AGAINST_OTHER_SERIES, Hold, Offer, Verdict, judge
+from nowcast_pipeline.archive.gate.verdict import Facts
 from nowcast_pipeline.archive.logs import LogPlan, goes_before, plan_after, plan_before
 from nowcast_pipeline.archive.record import (
     IN_USE,
@@ -80,10 +81,20 @@ def rows_for(record: Record, batches: Sequence[Batch], circumstances: Circumstan
     return {name: rows for name, draft in intake.drafts.items() if len(rows := draft.added)}
 
 
+def _held_for_clock(verdict: Verdict, differs: np.ndarray, day: np.datetime64) -> Verdict:
+    passed = set(np.flatnonzero(differs).tolist()).difference(*(hold.positions for hold in verdict.holds))
+    facts: Facts = {"day": str(day), **({"replaces": 1} if verdict.rebased else {})}
+    return Verdict([*verdict.holds, *([Hold("clock", sorted(passed), facts)] if passed else [])])
+
+
 class _Intake:
     def __init__(self, record: Record, batches: Sequence[Batch], circumstances: Circumstances) -> None:
         self.record, self.circumstances = record, circumstances
         self.fixed, catalogue = FixedDays(record, batches[0], circumstances), circumstances.catalogue
+        # A download whose day cannot be right is kept for the case that the other clock was wrong.
+        self.waits_for_clock = (
+            self.fixed.clock_is_behind and batches[0].kind == "download" and EXACT in batches[0].tests
+        )
         self.arrived: dict[str, list[Batch]] = defaultdict(list)
         self.repeats = {batch.number: statements.repeated_series(record, batch) for batch in batches}
         for batch in batches:
@@ -199,11 +210,17 @@ class _Intake:
         catalogue, target = self.circumstances.catalogue, self.circumstances.target
         verdicts = judge(catalogue, target, accepted, offers, lambda name: self.drafts[name].is_official(day))
         for name, offer in offers.items():
+            if self.waits_for_clock:
+                verdicts[name] = _held_for_clock(
+                    verdicts[name],
+                    ~np.isnan(offer.values) & differ(offer.values, accepted[name]),
+                    self.fixed.day,
+                )
             self._settle(self.drafts[name], said.get(name), doubts[name], offer, verdicts[name])
 
     def _doubts(self, draft: Draft, said: Statement | None, day: np.datetime64) -> np.ndarray:
         """The held values that this arrival may bear out: new periods held for their size, and contradictions."""
-        doubts = draft.held
+        doubts = draft.held & (draft.last["reason"] != "future") & (not self.waits_for_clock)
         if said:
             doubts &= np.isnan(said.values) & ~said.withdrawn
         for at in np.flatnonzero(doubts):
@@ -290,7 +307,7 @@ class _Intake:
 
     def _confirms(self, draft: Draft, said: Statement, offer: Offer) -> np.ndarray:
         """Where an agency repeats a value that was typed or imported ahead of it, or that had another unit."""
-        if said.batch.kind not in ("download", "log"):
+        if said.batch.kind not in ("download", "log") or self.waits_for_clock:
             return np.zeros(len(draft.starts), bool)
         return ~self.record.of_kind(draft.in_use, said.batch.kind) | offer.new_source
 

@@ -41,8 +41,8 @@ class LogPlan:
         shown = changes(rows, draft.spec)
         then = laid_out(shown[shown["known_from"] == day], draft.starts)
         rebased = _on_another_base(then, draft.values)
-        # A true vintage has no periods but its own, and two bases are never joined.
-        if rebased or draft.record.are_vintages(rows).any():
+        # A download has no periods but its own, and two bases are never joined.
+        if rebased or draft.record.of_kind(rows, "download").any():
             leaving = draft.in_use[draft.known & np.isnan(then)]
             draft.write(altered(leaving, value=np.nan, known_from=day, seen=day, reason=""))
         if rebased:
@@ -53,11 +53,12 @@ class LogPlan:
 def goes_before(draft: Draft, events: np.ndarray, fixed_through: np.datetime64) -> bool:
     """Whether a log is to take the place of history that the calendar dated: it has most periods, and the earliest
     true vintage, and no day is fixed."""
-    covered = np.isin(draft.starts, events["period"])
-    is_earliest = all(events["valid_from"][0] < day for day in draft.vintage_days)
-    return bool(
-        fixed_through == NEVER and is_earliest and 2 * (covered & draft.known).sum() >= draft.known.sum()
+    dated_by_calendar = draft.known & ~draft.record.of_kind(draft.in_use, "log")
+    covers_most = (
+        2 * np.isin(draft.starts[dated_by_calendar], events["period"]).sum() >= dated_by_calendar.sum()
     )
+    is_earliest = all(events["valid_from"][0] < day for day in draft.vintage_days)
+    return bool(fixed_through == NEVER and is_earliest and covers_most)
 
 
 def plan_after(
@@ -77,6 +78,7 @@ def plan_before(
     gives_way = np.isin(draft.starts, events["period"]) | (
         (draft.starts > events["period"].max()) & bool(resumes)
     )
+    gives_way |= draft.record.of_kind(draft.last, "log")
     gives_way |= _on_another_base(laid_out(events[days == days[0]], draft.starts), draft.values)
     if first_vintage:
         events = np.concatenate([events[days < first_vintage], _after(draft, events, today, fixed_through)])
@@ -96,6 +98,7 @@ def _after(
     is_history = np.isnat(draft.in_use["known_from"]) & draft.record.of_kind(draft.in_use, "file")
     reaches_further = (draft.known & (draft.starts > events["period"].max())).any()
     outdated = (draft.in_use["seen"][at] > backlog["valid_from"]) & (~is_history[at] | reaches_further)
+    outdated |= np.isnan(backlog["value"]) & (draft.in_use["seen"][at] >= backlog["valid_from"])
     before_first = (np.cumsum(draft.known) == 0)[at] & bool(draft.vintage_days or reaches_further)
     day = later["valid_from"][0] if len(later) else today
     return np.concatenate([altered(backlog[~outdated & ~before_first], valid_from=day), later])
@@ -104,7 +107,7 @@ def _after(
 def _first_day_beyond(draft: Draft, events: np.ndarray, today: np.datetime64) -> np.datetime64 | None:
     """History that reaches further than the log is the later vintage. It serves from its first new period's day."""
     rows = draft.in_use[draft.known & (draft.starts > events["period"].max())]
-    rows = rows[np.isnat(rows["known_from"])]
+    rows = rows[np.isnat(rows["known_from"]) & ~draft.record.of_kind(rows, "log")]
     if not len(rows):
         return None
     day = max(days_known(rows, draft.spec).min(), events["valid_from"][-1] + ONE_DAY)

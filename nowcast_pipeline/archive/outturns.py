@@ -7,7 +7,7 @@ import pandas as pd
 
 from nowcast_pipeline.archive.batches import Batch, Moment, digests_of, sent_by_series
 from nowcast_pipeline.archive.gate.identities import misreading
-from nowcast_pipeline.archive.gate.moves import usual_size
+from nowcast_pipeline.archive.gate.moves import shifted, usual_size
 from nowcast_pipeline.archive.record import (
     HELD,
     IN_USE,
@@ -26,9 +26,10 @@ from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.sources.reading import FILE
 
 FIRST_RELEASE, SEPARATOR = "first_release", ": "
-# Later revisions stay within this many standard deviations of the target, plus a share of the figure itself.
+# Later revisions stay within this many standard deviations of the target, plus a share of the largest figure
+# of that period and the two beside it.
 REVISED_BY, REVISED_SHARE = 2.5, 0.3
-FORECAST_ALLOWANCE = 5  # times that, for a forecast
+FORECAST_ALLOWANCE, UNPUBLISHED_ALLOWANCE = 3, 25  # times that
 # No release comes this share of a period earlier or later than the calendar says.
 OFF_CALENDAR = 0.6
 MISREADINGS = {
@@ -90,13 +91,17 @@ def checked(entry: Entry, target: SeriesSpec, periods: np.ndarray, published: np
             raise InputError(
                 f"{origin}: the values of {column} {cause}. Give them as the archive has {target.name}"
             )
-        beside = archived[positions(starts, rows["period"])]
-        unlike = _unlike(
-            rows["value"], beside, published, 1 if column == FIRST_RELEASE else FORECAST_ALLOWANCE
-        )
+        at = positions(starts, rows["period"])
+        beside, given = archived[at], ~np.isnan(rows["value"])
+        unlike = _unlike(rows["value"], archived, at, 1 if column == FIRST_RELEASE else FORECAST_ALLOWANCE)
         due = release_dates(target, rows["period"])
         limit = np.timedelta64(round(OFF_CALENDAR * 30 * target.months_per_period), "D")
-        misdated = (np.abs(rows["known_from"] - due) > limit) & ~np.isnan(rows["value"])
+        misdated = (np.abs(rows["known_from"] - due) > limit) & given
+        if (
+            column == FIRST_RELEASE
+        ):  # It comes after its period, unless the calendar says otherwise, and before today.
+            earliest = np.minimum(due, (rows["period"] + target.months_per_period).astype("M8[D]"))
+            misdated |= given & (np.fmin(rows["known_from"], rows["seen"]) < earliest)
         for faulty, cause in (
             (
                 misdated,
@@ -110,26 +115,26 @@ def checked(entry: Entry, target: SeriesSpec, periods: np.ndarray, published: np
             if faulty.sum() > max(1, (~np.isnan(rows["value"])).sum() / 2):
                 raise InputError(f"{origin}: {cause}")
         rows = judged[name] = rows.copy()
-        for at in np.flatnonzero(misdated | unlike):
-            typical = beside[at] if not np.isnan(beside[at]) or not len(published) else published[-1]
+        for row in np.flatnonzero(misdated | unlike):
+            typical = beside[row] if not np.isnan(beside[row]) or not len(published) else published[-1]
             facts = (
-                {"day": str(rows["known_from"][at]), "due": str(due[at])}
-                if misdated[at]
+                {"day": str(np.fmin(rows["known_from"], rows["seen"])[row]), "due": str(due[row])}
+                if misdated[row]
                 else {"beside": typical}
             )
-            rows[at]["status"], rows[at]["facts"] = HELD, json.dumps(facts)
-            rows[at]["reason"] = "release_date" if misdated[at] else "outturn"
+            rows[row]["status"], rows[row]["facts"] = HELD, json.dumps(facts)
+            rows[row]["reason"] = "release_date" if misdated[row] else "outturn"
     return entry._replace(rows=judged)
 
 
-def _unlike(values: np.ndarray, beside: np.ndarray, published: np.ndarray, allowance: float) -> np.ndarray:
+def _unlike(values: np.ndarray, archived: np.ndarray, at: np.ndarray, allowance: float) -> np.ndarray:
     """A period that the archive lacks is compared with the target's norm, and allowed to be a crisis."""
-    if not len(published):
+    if not len(published := archived[~np.isnan(archived)]):
         return np.zeros(len(values), bool)
-    norm = np.median(published)
-    limit = REVISED_BY * usual_size(published - norm) + REVISED_SHARE * np.abs(np.nan_to_num(beside))
-    limit *= np.where(np.isnan(beside), FORECAST_ALLOWANCE**2, allowance)
-    return np.abs(values - np.nan_to_num(beside, nan=norm)) > limit
+    norm, around = np.median(published), np.abs([shifted(archived, lag) for lag in (-1, 0, 1)])
+    limit = REVISED_BY * usual_size(published - norm) + REVISED_SHARE * np.nan_to_num(around).max(axis=0)[at]
+    limit *= np.where(np.isnan(archived[at]), UNPUBLISHED_ALLOWANCE, allowance)
+    return np.abs(values - np.nan_to_num(archived[at], nan=norm)) > limit
 
 
 def outturns_table(record: Record, months_per_period: dict[str, int]) -> pd.DataFrame:

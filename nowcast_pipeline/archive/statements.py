@@ -79,16 +79,17 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
 
 
 def _repeated_in_download(record: Record, batch: Batch) -> set[str]:
-    """Values that were set aside come again once the service has changed any of that download, or if only its day
-    was wrong, or if the series has no other."""
+    """Values come again if they last came with a later day. Those that were set aside do once the service has changed
+    any of that download, or if the series has no other."""
     versions = {name: found for name in batch.digests if (found := earlier_versions(record, batch, name))}
-    same = {name for name, found in versions.items() if found[-1].digests[name] == batch.digests[name]}
+    last_ones = {name: found[-1] for name, found in versions.items() if found[-1].day <= batch.day}
+    same = {name for name, last in last_ones.items() if last.digests[name] == batch.digests[name]}
 
     def is_aside(other: Batch, name: str) -> bool:
         return (other.number, name) in record.set_aside
 
     aside = {name: found[-1] for name, found in versions.items() if is_aside(found[-1], name)}
-    mended = {last.number for name, last in aside.items() if name not in same or last.day > batch.day}
+    mended = {last.number for name, last in aside.items() if name not in same}
     return same - {
         name
         for name, last in aside.items()

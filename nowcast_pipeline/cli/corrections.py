@@ -57,7 +57,7 @@ def enter(
         study = corrections.accept(study, proposed, say)
     with once_stored(say):
         typer.echo("\n".join(preview.entry(study, spec, month)))
-        typer.echo("\n".join([preview.effect(study), _next_step(study)]))
+        typer.echo("\n".join([preview.effect(study), PUBLISH]))
 
 
 def accept(
@@ -69,6 +69,7 @@ def accept(
     yes: Annotated[
         bool, typer.Option("--yes", "-y", help="Even if that takes other periods with it, or drops some.")
     ] = False,
+    outturns: Annotated[bool, typer.Option("--outturns", help="Its imported outturns instead.")] = False,
     home: HomeOption = None,
 ) -> None:
     """Let a series' held values in."""
@@ -79,7 +80,8 @@ def accept(
 
     study = _open(home)
     spec, preview = corrections.series_named(study, series), Preview(study)
-    proposed = corrections.propose_acceptance(study, spec, [parse_period(period) for period in periods or []])
+    months = [parse_period(period) for period in periods or []]
+    proposed = corrections.propose_acceptance(study, spec, months, outturns=outturns)
     if warnings := list(consequences(proposed)):
         typer.echo(" ".join(warnings))
         if not _confirmed(yes, "Go on?"):
@@ -87,18 +89,11 @@ def accept(
     study = corrections.accept(study, proposed, say)
     with once_stored(say):
         typer.echo(accepted_text(study, proposed))
-        typer.echo("\n".join([preview.effect(study), _next_step(study)]))
+        typer.echo("\n".join([preview.effect(study), PUBLISH]))
 
 
 def _confirmed(yes: bool, question: str) -> bool:
     return yes or (sys.stdin.isatty() and typer.confirm(question, err=True))
-
-
-def _next_step(study: "Study") -> str:
-    from nowcast_pipeline.pipeline.findings import clock_findings, messages
-
-    obstacles = [f"{message.title}: {message.text}" for message in messages(study, clock_findings(study))]
-    return "\n".join(obstacles) or PUBLISH
 
 
 def batches(
@@ -190,6 +185,7 @@ def retract(
 ) -> None:
     """Mark the newest publication as withdrawn. Nothing is erased."""
     from nowcast_pipeline.pipeline import corrections, notify, publish
+    from nowcast_pipeline.pipeline.arrivals import once_stored
     from nowcast_pipeline.pipeline.findings import NO_REASON
 
     located, reason = Home.locate_existing(home), reason or " ".join(words or [])
@@ -201,7 +197,10 @@ def retract(
     text += f" Reason: {reason}" if reason else ""
     typer.echo(f"{text}\nCorrect the data, then `nowcast refresh` publishes anew.")
     notify.send({"event": "retraction", "text": f"{located.path}: {text}", "reason": reason}, say)
-    with suppress(SettingsError):  # a retraction must not wait for the settings to be mended
+    with (
+        once_stored(say),
+        suppress(SettingsError),
+    ):  # a retraction must not wait for the settings to be mended
         corrections.redate(_open(home), say)
     if located.reports.exists():
         _mark_report(located)
@@ -215,7 +214,7 @@ def _mark_report(home: Home) -> None:
 
     try:
         typer.echo(f"The report now says so: {write_report(Study(home, remembered(home) | {'end': None}))}")
-    except NowcastError as error:
+    except (NowcastError, OSError) as error:
         say(f"The report still shows it, as it could not be written again: {one_line(error)}")
 
 

@@ -62,6 +62,7 @@ def held_target_findings(history: History, target: str, months: np.ndarray, day:
     rows = rows[
         (days_known(rows, spec) <= day)
         & (rows["reason"] != "future")
+        & ~np.isnan(rows["value"])
         & np.isin(closing_months(rows, spec), months)
     ]
     for month, value in zip(closing_months(rows, spec)[:1].tolist(), rows["value"].tolist(), strict=False):
@@ -107,7 +108,8 @@ def _held_finding(history: History, name: str, rows: np.ndarray) -> Finding:
         )
     usable = is_outturn or not outside_transform(spec, rows["value"]).any()
     extra["accept"] = Phrase(
-        "accept" if usable else "cannot_accept", {"name": spec.name, "transform": spec.transform}
+        "accept" if usable else "cannot_accept",
+        {"name": spec.name + " --outturns" * is_outturn, "transform": spec.transform},
     )
     if is_outturn:
         extra |= {"series": Names((spec.name,)), "column": name.removeprefix(spec.name + SEPARATOR)}

@@ -8,12 +8,12 @@ import numpy as np
 
 from nowcast_pipeline.archive.batches import Arrival
 from nowcast_pipeline.archive.intake import entry_for
-from nowcast_pipeline.archive.record import Entry, Record, current, span_of
+from nowcast_pipeline.archive.record import HELD, IN_USE, Entry, Record, current, last_of_each_period, span_of
 from nowcast_pipeline.archive.statements import in_order
 from nowcast_pipeline.errors import InputError, Say, StoreError, one_line
 from nowcast_pipeline.evaluation.data_checks import held_findings
 from nowcast_pipeline.evaluation.findings import MOST_NAMES
-from nowcast_pipeline.pipeline.findings import clock_findings, messages
+from nowcast_pipeline.pipeline.findings import clock_findings, messages, require_right_clock
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.store.tables import make_rows, write_parquet
 from nowcast_pipeline.store.views import update_database
@@ -22,6 +22,8 @@ from nowcast_pipeline.store.views import update_database
 def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None) -> Entry:
     """Judge and store what came together, all or nothing."""
     notes: list[str] = []
+    if arrivals[0].batch.kind != "download":
+        require_right_clock(study)
 
     def judged(record: Record) -> Entry:
         for arrival in arrivals:
@@ -62,12 +64,25 @@ def _disagreements(record: Record, entry: Entry) -> Iterator[str]:
 
 def _unused_vintages(entry: Entry) -> Iterator[str]:
     for batch in (batch for batch in entry.batches if batch.kind == "log"):
-        unused = [name for name in batch.digests if name not in entry.rows]
-        if unused:
+        if unused := [name for name in batch.digests if name not in entry.rows]:
             yield (
                 f"{batch.origin} changes nothing in {_listed(unused)}: its vintages are of days that are fixed. "
-                "`nowcast import --replace` would make it their whole history."
+                "To make it their whole history, import it with --replace, together with any other parts of the log."
             )
+        for name in sorted(batch.digests.keys() & entry.rows.keys()):
+            rows = entry.rows[name][entry.rows[name]["batch"] == batch.number]
+            last = last_of_each_period(rows)
+            let_in = set(rows[rows["status"] == IN_USE][["period", "value"]].tolist())
+            skipped = rows[
+                (rows["status"] == HELD) & np.isin(rows["period"], last["period"][last["status"] == IN_USE])
+            ]
+            if skipped_days := [
+                row["seen"] for row in skipped if row[["period", "value"]].item() not in let_in
+            ]:
+                yield (
+                    f"{batch.origin}: {len(skipped_days)} value(s) of {name} from the vintage of {min(skipped_days)} "
+                    f"on were held ({skipped['reason'][0]}). Later vintages replace them."
+                )
 
 
 def _losses(study: Study, record: Record, entry: Entry) -> Iterator[str]:
@@ -95,9 +110,7 @@ def once_stored(say: Say) -> Iterator[None]:
     try:
         yield
     except (StoreError, OSError) as error:
-        say(
-            f"It is in the archive, but the tables were not updated, which the next command does: {one_line(error)}"
-        )
+        say(f"It is stored, but the tables were not updated, which the next command does: {one_line(error)}")
 
 
 def reopened(study: Study, say: Say) -> Study:

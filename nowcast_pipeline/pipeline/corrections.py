@@ -24,6 +24,7 @@ from nowcast_pipeline.config.catalogue import SeriesSpec
 from nowcast_pipeline.dates.periods import first_day, first_days, parse_period, period_label
 from nowcast_pipeline.errors import InputError, Say
 from nowcast_pipeline.pipeline.arrivals import receive, reopened
+from nowcast_pipeline.pipeline.findings import require_right_clock
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.sources.reading import TYPED, Reading
 
@@ -105,10 +106,17 @@ class Acceptance:
     leaving: np.ndarray
 
 
-def propose_acceptance(study: Study, spec: SeriesSpec, months: Collection[int] = ()) -> Acceptance:
-    """Of all that is held of a series, or of the periods that close in `months`. If nothing is, of its outturns."""
+def propose_acceptance(
+    study: Study, spec: SeriesSpec, months: Collection[int] = (), *, outturns: bool = False
+) -> Acceptance:
+    """Of all that is held of a series or of its `outturns`, or of the periods that close in `months`."""
+    require_right_clock(study)
     history = study.history
-    held = {name: rows for name, rows in history.held_rows.items() if history.spec(name).name == spec.name}
+    held = {
+        name: rows
+        for name, rows in history.held_rows.items()
+        if history.spec(name).name == spec.name and (name != spec.name) == outturns
+    }
     starts = first_days(np.array([month - month % spec.months_per_period for month in months], int)).astype(
         "M8[M]"
     )

@@ -90,13 +90,20 @@ def target_findings(study: Study, outlook: Outlook) -> Iterator[Finding]:
     )
 
 
+def require_right_clock(study: Study) -> None:
+    if ahead := messages(study, clock_findings(study)):
+        raise InputError(" ".join(f"{message.seen} {message.advice}" for message in ahead))
+
+
 def clock_findings(study: Study) -> Iterator[Finding]:
     """What is dated after today. One of two clocks was wrong, and only a person can tell which."""
     today = study.settings.today()
     if ahead := {number: day for number, day in study.history.record.reach.items() if day > str(today)}:
+        latest = max(ahead, key=ahead.__getitem__)
         facts = {
-            "batch": " ".join(map(str, ahead)),
-            "day": date.fromisoformat(max(ahead.values())),
+            "batch": latest,
+            "batches": " ".join(map(str, ahead)),
+            "day": date.fromisoformat(ahead[latest]),
             "today": today,
         }
         yield Finding("dated_ahead", "batch_ahead", facts=facts)

@@ -12,12 +12,12 @@ from nowcast_pipeline.archive.publications import (
 )
 from nowcast_pipeline.errors import InputError
 from nowcast_pipeline.forecast.outlook import Outlook
-from nowcast_pipeline.pipeline.findings import clock_findings, messages
+from nowcast_pipeline.pipeline.findings import require_right_clock
 from nowcast_pipeline.pipeline.outlook import outlook
 from nowcast_pipeline.pipeline.study import Study
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline.store.tables import make_rows
-from nowcast_pipeline.store.views import update_database
+from nowcast_pipeline.store.views import mend_database
 
 SAME_FORECAST = 1e-9
 
@@ -35,8 +35,7 @@ class Publication:
 def publish(study: Study) -> Publication:
     """Publish the nowcast as of today. On data too old for one, raise an error that names their date."""
     today = study.settings.today()
-    if ahead := messages(study, clock_findings(study)):
-        raise InputError(" ".join(f"{message.seen} {message.done} {message.advice}" for message in ahead))
+    require_right_clock(study)
     current = outlook(study, today)
     if problem := study.grid.why_too_old(today):  # a cell may exist for today all the same
         raise InputError(f"No nowcast as of {today}: {problem}")
@@ -51,7 +50,7 @@ def publish(study: Study) -> Publication:
         )
         facts = {"batches": len(study.history.batches), "series": list(study.catalogue)}
         write_record(study.home.path / PUBLISHED, now, rows, **facts)
-        update_database(study.home)
+        mend_database(study.home)
     before = last.forecasts(study.settings.target) if last else {}
     moves = {
         period: forecast - before[period]
@@ -82,5 +81,5 @@ def retract(home: Home, reason: str) -> Published:
         now = datetime.now(UTC).replace(tzinfo=None)
         row = {"published_at": last.published_at, "as_of": last.as_of, "retracted_at": now, "reason": reason}
         write_record(home.path / RETRACTIONS, last.published_at, make_rows("retractions", row))
-        update_database(home)
+        mend_database(home)
     return last

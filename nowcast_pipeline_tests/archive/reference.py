@@ -3,7 +3,6 @@
 It is told which values the gate must hold, and works everything out anew from all batches whenever it is asked.
 """
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
@@ -17,6 +16,8 @@ class Series:
     held: dict = field(default_factory=dict)  # period -> (value, kind of batch, day)
     vintages: set = field(default_factory=set)  # days
     downloads: list = field(default_factory=list)  # days
+    downloaded: tuple = None  # the last download's day and values
+    is_downloaded: bool = False  # whether any value of a download got in
     edited: dict = field(default_factory=dict)  # the remembered file as it last was
     late: set = field(default_factory=set)  # the batches that brought its history late
 
@@ -47,6 +48,7 @@ class Series:
             days = dict.fromkeys(days, today)
         for period in held:
             self.write(period, named[period], days[period], today)
+            self.is_downloaded |= held[period][1] == "download"
         return days.values()
 
     def take(self, kind, values, slips, seen, fixed, may_rewrite):
@@ -56,7 +58,7 @@ class Series:
             held = [period for period, (_, of, _) in self.held.items() if of == "edit"]
             cells = {p: value for p, value in values.items() if value != self.edited.get(p) or p in held}
             kind, self.edited, values, slips = "file", values, cells, [p for p in slips if p in cells]
-        is_history = {"typed": False, "log": not self.known}.get(kind, not self.downloads)
+        is_history = {"typed": False, "log": not self.known}.get(kind, not self.is_downloaded)
         limits = fixed, max((day for day in self.vintages if day < seen), default=NEVER)
         if may_rewrite:
             is_history, limits = is_history or kind == "file", (NEVER, NEVER)
@@ -69,8 +71,9 @@ class Series:
             else:
                 self.held.pop(period, None)
                 self.write(period, values[period], day, seen)
-        if kind in ("download", "log") and (news or not self.vintages or kind == "download"):
+        if kind in ("download", "log") and (news or (not self.vintages and days.keys() - slips)):
             self.vintages.add(seen)
+        self.is_downloaded |= kind == "download" and bool(days.keys() - slips)
         return days.values()
 
 
@@ -86,44 +89,43 @@ class Reference:
 
     def read(self):
         """Each series, and the last day that any batch speaks for."""
-        state, reach, last_download = (
-            {name: Series(due) for name, due in self.due.items()},
-            NEVER,
-            defaultdict(dict),
-        )
+        state, reach = {name: Series(due) for name, due in self.due.items()}, NEVER
         for number, (kind, day, sent) in self.batches.items():
-            counted = {
-                seen: d for d, seen, gone in self.publications if seen < number and not (gone and d > day)
-            }
-            today = max([day, reach, *counted.values()])
-            for name, said in sent.items():
-                series, is_aside, days = state[name], (number, name) in self.aside, []
-                is_repeat = kind == "download" and said == last_download[name]
-                if kind == "download":
-                    last_download[name] = {} if is_aside else said
-                if is_aside:
+            published = {n: d for d, n, gone in self.publications if n < number and not (gone and d > day)}
+            today = max([day, reach, *published.values()])
+            for name in sent:
+                if (number, name) in self.aside:
+                    state[name].downloaded = None if kind == "download" else state[name].downloaded
                     continue
-                cut_off = cut_off_before(today)
-                was_live = name != self.target and any(d <= cut_off for d in series.downloads)
-                fixed = max([*counted.values(), cut_off if was_live else NEVER])
-                is_first = not series.known
-                stands_in = is_first and any(
-                    other == name and earlier < number and (not counted or earlier <= max(counted) < decision)
-                    for (earlier, other), decision in self.aside.items()
-                )
-                may_rewrite = stands_in or (number, name) in self.backdated
-                if kind == "accept":
-                    days += series.accept(said, today, fixed)
-                elif not is_repeat:
-                    for seen, values in sorted(said.items()) if kind == "log" else [(today, said)]:
-                        slips = [
-                            p for p, v in values.items() if self.is_slip(name, p, v, series.in_use(p), kind)
-                        ]
-                        days += series.take(kind, values, slips, seen, fixed, may_rewrite)
-                series.downloads += [day] * (kind == "download")
-                series.late |= {number} if is_first and days and all(days) else set()
+                days = self.apply(state[name], name, number, today, published)
                 reach = max([reach, *(min(day, d) for d in days if d), day if kind == "download" else NEVER])
         return state, reach
+
+    def apply(self, series, name, number, today, published):
+        """One series of one batch. `published` has the publications' days, by the batches that they saw."""
+        kind, day, sent = self.batches[number]
+        said, cut_off, is_first, days = sent[name], cut_off_before(today), not series.known, []
+        was_live = name != self.target and any(asked <= cut_off for asked in series.downloads)
+        fixed = max([*published.values(), cut_off if was_live else NEVER])
+        may_rewrite = (number, name) in self.backdated or any(
+            is_first and other == name and n < number and (not published or n <= max(published) < decision)
+            for (n, other), decision in self.aside.items()
+        )
+        if kind == "accept":
+            return series.accept(said, today, fixed)
+        if kind == "download":
+            last, series.downloaded = series.downloaded, (day, said)
+            if last and last[0] <= day and last[1] == said:  # it only tries again what was held
+                said = {p: value for p, value in said.items() if series.held.get(p, [None])[0] == value}
+        for seen, values in sorted(said.items()) if kind == "log" else [(today, said)]:
+            slips = [p for p, value in values.items() if self.is_slip(name, p, value, series.in_use(p), kind)]
+            if kind == "download" and day < today:  # a wrong clock
+                values = {p: v for p, v in values.items() if v != series.in_use(p) or p in series.held}
+                slips = [p for p in values if values[p] != series.in_use(p)]
+            days += series.take(kind, values, slips, seen, fixed, may_rewrite)
+        series.downloads += [day] * (kind == "download")
+        series.late |= {number} if is_first and series.known and all(days) else set()
+        return days
 
 
 def cut_off_before(day):

@@ -69,12 +69,30 @@ def test_a_download_with_the_clock_a_year_fast_is_named_and_undone(live):
     assert query(live.home, "FROM observations")["known_from"].max() == pd.Timestamp(MAY)
 
 
-def test_the_same_download_comes_again_once_its_wrong_day_is_set_aside(live):
+def test_what_a_later_download_repeated_stays_when_the_wrong_day_is_set_aside(live):
     live.refresh(FEBRUARY)
     live.refresh(MARCH + timedelta(365), known_on(MARCH))
     live.refresh(MARCH)
+    assert "nowcast set-aside 2" in live.command("enter", "PROD", "2011-01", "75", status=1)
     live.command("set-aside", "2")
-    assert live.refresh(MARCH).grid.data_date == MARCH and live.known().to_dict() == values(known_on(MARCH))
+    assert Study(live.home).grid.data_date == MARCH and live.known().to_dict() == values(known_on(MARCH))
+
+
+def test_a_retraction_on_a_full_disk_does_not_report_failure(live, monkeypatch):
+    def full(home):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    live.publish(FEBRUARY)
+    monkeypatch.setattr("nowcast_pipeline.store.views.update_database", full)
+    assert "is retracted" in live.command("retract")
+
+
+def test_a_corrected_value_says_what_becomes_of_the_next_change(live):
+    live.refresh(MARCH)
+    following = live.known()[JANUARY]
+    assert f"2011-01 stays at {following}, now {following / 75 - 1:+.1%} on it" in live.command(
+        "enter", "PROD", "2010-12", "75"
+    )
 
 
 def test_a_publication_dated_ahead_is_named_and_undone(live):

@@ -61,6 +61,24 @@ def test_a_contradiction_is_held_and_nothing_else_until_it_is_corrected(tmp_path
     assert home.history.held.empty
 
 
+def test_growth_that_was_saved_without_decimals_is_held_against_the_level_that_stays(tmp_path):
+    (home := Bare(tmp_path)).add(Reading("file", "good.csv", GOOD), evening(TODAY))
+    home.add(
+        Reading("file", "rounded.csv", GOOD.query("series in ('GDP', 'GDP_LEVEL')").round({"value": 0})),
+        evening(TODAY),
+    )
+    growth = home.history.series["GDP"].current["value"]
+    assert np.abs(growth - GOOD.query("series == 'GDP'")["value"]).max() < 0.16
+
+
+@pytest.mark.parametrize("name", ["CONSUMPTION_LEVEL", "VA_MANUFACTURING", "GDP_LEVEL"])
+def test_one_of_the_accounts_is_never_rebased_alone(tmp_path, name):
+    home = Bare(tmp_path)
+    for table in (EARLIER, scaled(GOOD, name, 1.3, "2000")):
+        home.add(Reading("ecos", "ECOS", table), evening(TODAY))
+    assert set(home.history.held["series"]) == {name}
+
+
 def typed(series, period, value):
     return Reading(
         "typed", "typed", pd.DataFrame({"series": [series], "date": pd.Timestamp(period), "value": value})
@@ -126,6 +144,34 @@ def test_outturns_of_the_wrong_kind_are_refused(tmp_path, change, words):
     assert len(study.archive.batches()) == 1
 
 
+@pytest.mark.parametrize(
+    ("column", "wrong"), [("release_date", pd.Timestamp("2010-09-07")), ("consensus", 9.0)]
+)
+def test_one_impossible_cell_among_outturns_is_held(tmp_path, column, wrong):
+    study = copy_of(plain_study(), tmp_path)
+    outturns(study, tmp_path, lambda t: t.assign(**{column: t[column].mask(t["period"] == "2010Q3", wrong)}))
+    assert query(study.home, "SELECT date FROM held")["date"].tolist() == [pd.Timestamp("2010-07")]
+
+
+def test_the_true_outturns_of_other_economies_pass(tmp_path):
+    polls = pd.read_csv(shared("data/polls/world.csv"))
+    for code, economy in {
+        "BR": "BRA",
+        "CA": "CAN",
+        "DE": "DEU",
+        "GB": "GBR",
+        "IT": "ITA",
+        "JP": "JPN",
+    }.items():
+        folder, home = shared(f"data/world/{economy}"), ("--home", tmp_path / code)
+        polls[polls["economy"] == code].drop(columns="economy").to_csv(tmp_path / "polls.csv", index=False)
+        assert (
+            nowcast("import", folder / "panel.csv", "--config", folder / "settings.yaml", *home).status == 0
+        )
+        ended = nowcast("import", "--outturns", tmp_path / "polls.csv", *home)
+        assert ended.status == 0 and "Held" not in ended.err, ended.err
+
+
 def test_a_wrong_outturn_is_held_and_can_be_accepted_and_set_aside(tmp_path):
     study = copy_of(plain_study(), tmp_path)
 
@@ -139,9 +185,11 @@ def test_a_wrong_outturn_is_held_and_can_be_accepted_and_set_aside(tmp_path):
         tmp_path,
         lambda t: t.assign(first_release=t["first_release"].mask(t["period"] == "2010Q3", 7.0)),
     )
-    assert ended.status == 0 and "nowcast accept GDP" in ended.err and first_release() == ['""']
+    assert ended.status == 0 and "nowcast accept GDP --outturns" in ended.err and first_release() == ['""']
     assert query(study.home, "SELECT series, value FROM held").values.tolist() == [["GDP: first_release", 7]]
-    assert nowcast("accept", "GDP", "--home", study.home.path).status == 0 and first_release() == ["7.0"]
+    assert nowcast(
+        "accept", "GDP", "--outturns", "--home", study.home.path
+    ).status == 0 and first_release() == ["7.0"]
     assert nowcast("set-aside", "2", "--home", study.home.path).status == 0 and first_release() == ['""']
     assert query(study.home, "FROM outturns").empty and query(study.home, "FROM held").empty
 

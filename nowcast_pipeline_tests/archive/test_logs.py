@@ -14,6 +14,7 @@ from nowcast_pipeline.sources.reading import Reading
 from nowcast_pipeline.store.home import Home
 from nowcast_pipeline_tests.arrivals import Bare, evening, known_on, scaled, values
 from nowcast_pipeline_tests.command_line import nowcast
+from nowcast_pipeline_tests.shared_data import shared
 
 CASES = Path(__file__).parents[1] / "cases"
 TODAY = date(2012, 6, 30)
@@ -194,3 +195,40 @@ def test_a_log_changes_no_cut_off_since_downloads_began(tmp_path):
     home.add(log(days=DAYS[1:2]), evening(day := date(2010, 12, 15)))
     assert snapshot(home.history, date(2010, 12, 14)) == values(VINTAGES[DAYS[0]])
     assert snapshot(home.history, day) == values(VINTAGES[DAYS[1]])
+
+
+@pytest.mark.parametrize("years", [(2019, 2020, 2021), (2021, 2020, 2019)])
+def test_koreas_log_in_yearly_parts_gives_its_vintages(tmp_path, years):
+    table = pd.read_csv(
+        shared("data/korea/vintages/revisions.csv"), parse_dates=["date", "valid_from", "valid_to"]
+    )
+    table, home = (
+        table[table["series"].isin(["GDP", "PRODMAN", "PRODMIN", "INTENSITY", "CPI"])],
+        Bare(tmp_path),
+    )
+    for year in years:
+        home.add(
+            Reading("file", f"{year}.csv", table[table["valid_from"].dt.year == year]),
+            evening(date(2022, 1, 1)),
+        )
+    for day in pd.to_datetime(["2020-06-30", "2020-12-31", "2021-03-15", "2022-01-01"]):
+        assert snapshot(home.history, day) == values(
+            table[(table["valid_from"] <= day) & ~(table["valid_to"] < day)]
+        ), day
+
+
+def test_a_vintage_dated_before_its_period_stays_held_and_a_skipped_one_is_named(filed):
+    table = (
+        log(series=["PROD"])
+        .table.drop_duplicates(["date", "value"])
+        .rename(columns={"valid_from": "release_date"})
+    )
+    table.loc[
+        (table["date"] == "2010-11") & (table["release_date"] == pd.Timestamp(DAYS[2])), "release_date"
+    ] = pd.Timestamp("2010-11-06")
+    table.loc[(table["date"] == "2010-08") & (table["release_date"] == pd.Timestamp(DAYS[1])), "value"] *= (
+        1000
+    )
+    said = filed.command("import", filed.write(table))
+    assert "2 value(s) of PROD from the vintage of 2010-11-06 on were held" in said
+    assert ("PROD", pd.Timestamp("2010-11")) not in snapshot(Study(filed.home).history, date(2010, 12, 31))

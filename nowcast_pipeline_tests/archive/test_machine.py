@@ -130,6 +130,12 @@ class Desk(RuleBasedStateMachine):
     def command(self, *arguments):
         return nowcast(*arguments, "--home", self.home.path)
 
+    def is_refused(self, *arguments):
+        """Runs the command, which must fail if and only if the home is ahead of the clock."""
+        ended, is_behind = self.command(*arguments), self.last_day() > self.today
+        assert (ended.status, f"and today is {self.today}" in ended.err) == (is_behind, is_behind), ended.err
+        return is_behind
+
     def note(self, *sent, named=None):
         """Tell the reference what was stored. The archive leaves out a series that brings nothing."""
         stored = Study(self.home).archive.batches()[max(self.reference.batches, default=0) :]
@@ -153,7 +159,8 @@ class Desk(RuleBasedStateMachine):
             for name, vintages in values.items() if kind == "log" else ():
                 parts += [table({name: vintage}, release_date=day) for day, vintage in vintages.items()]
             pd.concat(parts).to_csv(path := self.folder / f"{self.count}.csv", index=False)
-            assert (ended := self.command("import", path)).status == 0, ended.err
+            if self.is_refused("import", path):
+                return
         # The history that follows one that was set aside completes that command.
         self.may_change_the_past(
             only_if="LATE" in values
@@ -191,6 +198,7 @@ class Desk(RuleBasedStateMachine):
             values = {n: v if n == "LATE" else dict(list(v.items())[-3:]) for n, v in values.items()}
         self.send("file", values)
 
+    @precondition(lambda self: self.last_day() <= self.day)
     @rule(slipped=slips, revisions=revised)
     def edit_the_remembered_file(self, slipped, revisions):
         values = self.values(FIRST_SERIES, slipped, revisions)
@@ -199,8 +207,10 @@ class Desk(RuleBasedStateMachine):
         self.note(("file", values), named="edit")
 
     def has_open_days(self):
-        published = [day for day, _, _ in self.reference.publications if day <= self.day]
-        return max([self.last_day(), cut_off_before(self.day), *published]) < self.day - timedelta(2)
+        """Logs of days that are fixed have tests of their own."""
+        days = [day for day, _, _ in self.reference.publications]
+        days += [day for _, day, _ in self.reference.batches.values()]
+        return max([cut_off_before(self.day), *days]) < self.day - timedelta(2)
 
     @precondition(has_open_days)
     @rule(name=st.sampled_from("AB"))
@@ -220,11 +230,15 @@ class Desk(RuleBasedStateMachine):
         values = self.values([name], [which] * bool(wrong and period), [(name, 0)] * (not period))[name]
         typed = {name: {(period := period or list(values)[-1]): values[period]}}
         label = str(pd.Period(period, "Q" if name == "GDP" else "M"))
+        if self.last_day() > self.today:
+            assert self.is_refused("enter", name, label, values[period])
+            return
         ended = self.command("enter", name, label, values[period], *["--yes"] * yes)
         self.note(("typed", typed), ("accept", typed))
         assert ended.status == (period in self.expected(name).held), ended.err
         self.may_change_the_past(only_if=yes)
 
+    @precondition(lambda self: self.last_day() <= self.day)
     @precondition(lambda self: any(self.expected(name).held for name in FIRST_SERIES))
     @rule(data=st.data(), every=st.booleans())
     def accept(self, data, every):

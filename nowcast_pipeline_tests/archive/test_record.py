@@ -109,10 +109,12 @@ def test_an_unchanged_download_adds_nothing_but_is_logged(archive):
     assert archive.history.failures == dict.fromkeys(["PPI", "CPI"], (date(2020, 4, 3), "offline"))
 
 
-def test_a_clock_set_back_does_not_reorder_downloads(archive):
+def test_a_download_with_the_clock_set_back_waits_for_the_next(archive):
     for day, value in (("2020-04-01", 1), ("2020-06-01", 2), ("2020-05-01", 3)):
         archive.add(download(CPI=[value]), at(day))
-    assert listed(archive) == [("2020-01", 1, "2020-02-04"), ("2020-01", 3, "2020-06-01")]
+    assert archive.history.held[["value", "kind"]].values.tolist() == [[3, "clock"]]
+    archive.add(download(CPI=[3]), at("2020-06-09"))
+    assert [row[1:] for row in listed(archive)] == [(1, "2020-02-04"), (2, "2020-06-01"), (3, "2020-06-09")]
 
 
 def test_every_day_shows_its_own_download(archive, monkeypatch):

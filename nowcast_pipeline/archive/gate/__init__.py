@@ -6,6 +6,7 @@ the next begins, so a plain slip in one series never bears out a doubtful move i
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -29,7 +30,17 @@ MOST_HOLDS = 40
 # What is held for these reasons gets in when the other series comes to agree.
 AGAINST_OTHER_SERIES = ("growth_and_level", "level_and_growth", "share", "sum", "part_of_month")
 # For any other reason, values are held as a whole.
-ONE_BY_ONE = ("zero", "sign", "future", "stray", "withdrawn", "growth_and_level", "outturn", "release_date")
+ONE_BY_ONE = (
+    "zero",
+    "sign",
+    "future",
+    "clock",
+    "stray",
+    "withdrawn",
+    "growth_and_level",
+    "outturn",
+    "release_date",
+)
 
 
 def judge(
@@ -92,7 +103,8 @@ def _check_exactly(
         offered = by_name[name].offer.values if name in by_name else np.nan
         after[name] = np.where((values == before[name]) | (values == offered), values, np.nan)
         changed[name] = by_name[name].changed.copy() if name in by_name else np.zeros(len(values), bool)
-    for name, found in contradictions(economy.catalogue, before, after, changed):
+    # Once a level is held, its growth rate is compared with the level that stays.
+    for name, found in chain(*(contradictions(economy.catalogue, before, after, changed) for _ in range(2))):
         if name in by_name:
             after[name][found.positions], changed[name][found.positions] = (
                 before[name][found.positions],

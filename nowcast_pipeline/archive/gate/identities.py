@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from nowcast_pipeline.archive.gate.moves import shifted
+from nowcast_pipeline.archive.gate.moves import MIN_MOVES, shifted
+from nowcast_pipeline.archive.gate.series import REBASED_SHIFT
 from nowcast_pipeline.archive.gate.verdict import Hold, hold
 from nowcast_pipeline.config.catalogue import WHOLE_MONTH, Catalogue, SeriesSpec
 
@@ -19,8 +20,8 @@ GROWTH_TOLERANCE = 0.15
 SUM_TOLERANCE, RECENT_QUARTERS = 0.2, 20
 SLIP_FACTORS = (0.001, 0.1, 0.25, 4, 10, 1000)  # another unit, or an annual rate
 WHOLE_SIDE = 5  # components, among them imports
-# No revision or new base year changes a component's share of the total by this factor.
-SHARE_FACTOR = 1.6
+# No new base year changes a component's share of the total by this factor, and no revision of it alone by that.
+SHARE_FACTOR, LONE_FACTOR = 1.6, 1.1
 # Ten more days add at least this share, whatever holidays fall in them. Two counts of one month differ by less.
 MORE_DAYS_ADD = 0.1
 
@@ -100,19 +101,34 @@ def _growth_and_level(growth: SeriesSpec, level: SeriesSpec, after: Values, chan
 
 
 def _shares(catalogue: Catalogue, total: SeriesSpec, before: Values, after: Values, changed: Values) -> Found:
-    """A component, or the total, that is revised out of all proportion to the other."""
-    for spec in catalogue.values():
-        if spec.side and spec.name in after:
-            with np.errstate(divide="ignore", invalid="ignore"):
-                factors = (after[spec.name] / after[total.name]) / (before[spec.name] / before[total.name])
-            blamed, other = (spec, total) if changed[spec.name].any() else (total, spec)
-            factors = factors[changed[blamed.name] & (factors > 0) & np.isfinite(factors)]
-            if len(factors) and abs(np.log(factor := float(np.median(factors)))) > np.log(SHARE_FACTOR):
-                factor = factor if blamed is spec else 1 / factor
+    """A component that is revised out of proportion to the total, or the total to most components."""
+
+    def revision(name: str) -> np.ndarray:
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return np.log(after[name] / before[name])
+
+    components, left_behind = (
+        [spec.name for spec in catalogue.values() if spec.side and spec.name in after],
+        {},
+    )
+    for name in components:
+        of_part, of_total = revision(name), revision(total.name)
+        revised = np.isfinite(of_part + of_total) & ((of_part != 0) | (of_total != 0))
+        if not revised.any():
+            continue
+        part, whole = (float(np.median(shift[revised])) for shift in (of_part, of_total))
+        is_alone = min(abs(part), abs(whole)) < REBASED_SHIFT and revised.sum() >= MIN_MOVES
+        if abs(part - whole) > np.log(LONE_FACTOR if is_alone else SHARE_FACTOR):
+            if abs(part) > abs(whole):
                 yield (
-                    blamed.name,
-                    hold("share", changed[blamed.name], other=other.name, factor=round(factor, 2)),
+                    name,
+                    hold("share", changed[name], other=total.name, factor=round(np.exp(part - whole), 2)),
                 )
+            else:
+                left_behind[name] = round(np.exp(whole - part), 2)
+    if 2 * len(left_behind) > len(components):
+        other, factor = next(iter(left_behind.items()))
+        yield total.name, hold("share", changed[total.name], other=other, factor=factor)
 
 
 class _Side(NamedTuple):

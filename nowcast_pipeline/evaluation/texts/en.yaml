@@ -39,7 +39,7 @@ checks:
     advice: "Check it at the source, and import or enter the right value. {accept}"
   dated_ahead:
     title: Wrong clock
-    done: Whatever arrives counts from that day at the earliest, so nothing is published meanwhile.
+    done: Meanwhile downloads are held, and nothing is imported or published.
     effect: Today's nowcast may lack the newest data.
   failed_download:
     title: Download failed
@@ -169,6 +169,9 @@ kinds:
     done: "The earlier values stay in use, and their withdrawal is held ({source}, batch {batch})."
     advice: "A complete download or file clears this. If they really were withdrawn, run `nowcast accept {name}`."
   doubtful: {seen: "{series} {reading}. It was held when this home was converted to the present store format."}
+  clock:
+    seen: "{series} {reading}. It was downloaded with the clock before {day}, which the home had reached already."
+    advice: It gets in with the next download once the clock is right, or once what is dated ahead is withdrawn.
   stray:
     seen: "{series} {reading}, years before the series begins. Is the year right?"
     advice: "Enter it under the right period, and clear this with `nowcast set-aside {batch} --series {name}`. {accept}"
@@ -198,7 +201,7 @@ kinds:
     advice: "If it is right, run `nowcast accept {name}`."
   batch_ahead:
     seen: "Batch {batch} is dated {day}, and today is {today}."
-    advice: "If this machine's clock is right, run `nowcast set-aside {batch}`. Otherwise set the clock."
+    advice: "If this machine's clock is right, run `nowcast set-aside {batches}`. Otherwise set the clock."
   publication_ahead:
     seen: "The newest publication is dated {day}, and today is {today}."
     advice: "If this machine's clock is right, run `nowcast retract`. Otherwise set the clock."

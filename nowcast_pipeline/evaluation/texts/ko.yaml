@@ -38,7 +38,7 @@ checks:
     advice: "원자료를 확인한 뒤 올바른 수치를 가져오거나 입력한다. {accept}"
   dated_ahead:
     title: 시계 오류
-    done: 이후 입수되는 자료는 그 날짜부터 반영되므로 그동안 전망을 발표하지 않는다.
+    done: 그동안 수신한 자료는 보류하고, 가져오기와 발표는 하지 않는다.
     effect: 오늘의 전망에 최신 자료가 빠져 있을 수 있다.
   failed_download:
     title: 자료 수신 실패
@@ -160,6 +160,9 @@ kinds:
     done: "삭제를 보류하고({source}, {batch}번 입수분) 종전 수치를 계속 사용했다."
     advice: "온전한 자료를 다시 받으면 해소된다. 실제로 철회된 수치라면 `nowcast accept {name}` 명령을 실행한다."
   doubtful: {seen: "{series}: {reading}. 저장 형식을 변환할 때 보류 중이던 수치다."}
+  clock:
+    seen: "{series}: {reading}. 수신 당시 시계가 이미 기록된 날짜({day})보다 앞선 날을 가리켰다."
+    advice: 시계를 맞춘 뒤 다시 수신하거나, 날짜가 잘못된 입수분이나 발표를 철회하면 반영된다.
   stray:
     seen: "{series}: {reading}. 계열이 시작되기 여러 해 전의 기간이어서 연도가 잘못된 것으로 보인다."
     advice: "올바른 기간으로 입력하고 `nowcast set-aside {batch} --series {name}` 명령으로 제외한다. {accept}"
@@ -189,7 +192,7 @@ kinds:
     advice: "맞는 수치라면 `nowcast accept {name}` 명령으로 승인한다."
   batch_ahead:
     seen: "{batch}번 입수분의 날짜({day})가 오늘({today})보다 뒤이다."
-    advice: "이 컴퓨터의 시계가 맞다면 `nowcast set-aside {batch}` 명령을 실행하고, 아니라면 시계를 맞춘다."
+    advice: "이 컴퓨터의 시계가 맞다면 `nowcast set-aside {batches}` 명령을 실행하고, 아니라면 시계를 맞춘다."
   publication_ahead:
     seen: "최근 발표의 날짜({day})가 오늘({today})보다 뒤이다."
     advice: "이 컴퓨터의 시계가 맞다면 `nowcast retract` 명령을 실행하고, 아니라면 시계를 맞춘다."

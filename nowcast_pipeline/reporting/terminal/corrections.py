@@ -48,24 +48,33 @@ class Preview:
         return f"{message.title}: {message.text}"
 
     def entry(self, study: Study, spec: SeriesSpec, month: int) -> Iterator[str]:
-        length = spec.months_per_period
+        length, is_index = spec.months_per_period, spec.transform.partition("|")[0] in ("log", "dlog", "pct")
+
+        def change(first: float, second: float) -> str:
+            return f"{second / first - 1:+.1%}" if is_index else f"{second - first:+,.4g}"
+
         old, new = values_in_use(self._study, spec), values_in_use(study, spec)
         value, earlier = new[month], [own for own in new if own < month]
         words = f"{spec.title()} ({spec.name}), {period_label(month, length)}: {value:,.10g}"
         if earlier:
             last = max(earlier)
-            is_index = spec.transform.partition("|")[0] in ("log", "dlog", "pct")
-            change = f"{value / new[last] - 1:+.1%}" if is_index else f"{value - new[last]:+,.4g}"
             period, before = period_label(last, length), f"{new[last]:,.10g}"
             words += (
                 f", after {before} in {period}"
                 if is_growth_rate(spec)
-                else f", {change} on {period} ({before})"
+                else f", {change(new[last], value)} on {period} ({before})"
             )
         yield f"{words}." + (f" It replaces {old[month]:,.10g}." if old.get(month, value) != value else "")
         if spec.name == study.settings.target and self._before and month in self._before.origin.targets:
             forecast = self._before.hybrid[self._before.origin.targets == month][0]
             yield f"The nowcast for it was {forecast:.2f}."
+        if month + length in new and old.get(month, value) != value and not is_growth_rate(spec):
+            following, label = new[month + length], period_label(month + length, length)
+            yield f"{label} stays at {following:,.10g}, now {change(value, following)} on it."
+        if spec.level_of in study.catalogue and month not in values_in_use(
+            study, study.catalogue[spec.level_of]
+        ):
+            yield f"The models read {spec.level_of}, which lacks this period: enter that too."
         if earlier and max(earlier) < month - length:
             yield f"{period_label(month - length, length)} has no value yet. Is the period right?"
 
