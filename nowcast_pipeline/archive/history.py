@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from nowcast_pipeline.archive.batches import DECISION, Batch
+from nowcast_pipeline.archive.batches import Batch
 from nowcast_pipeline.archive.dating import Attempt
 from nowcast_pipeline.archive.outturns import outturn_series, outturns_table
 from nowcast_pipeline.archive.record import (
@@ -49,6 +49,16 @@ class SeriesHistory:
         """The day of its first true vintage."""
         days = self._in_use["seen"][self._record.are_vintages(self._in_use)]
         return days.min().item() if len(days) else None
+
+    @property
+    def accepted(self) -> np.ndarray:
+        """Which of the `changes` a person let in."""
+        rows, accepted = self.changes, np.zeros(len(self.changes), bool)
+        for batch in self._record.by_series[self.spec.name]:
+            if batch.kind == "accept":
+                named = self._record.sent_by(batch, self.spec.name)["period"]
+                accepted |= (rows["ruling"] == batch.number) & np.isin(rows["period"], named)
+        return accepted
 
     def days_of(self, reason: str) -> list[date]:
         """The days on which it was REBASED, or on which most of its history came LATE."""
@@ -97,7 +107,7 @@ class History:
     def observations(self) -> pd.DataFrame:
         """Every change, by its day. A snapshot is the last row of each series and date that was known by then."""
         rows = np.concatenate([NO_ROWS, *(series.changes for series in self.series.values())])
-        accepted = np.array([False, *(batch.source == DECISION for batch in self.batches)])[rows["ruling"]]
+        accepted = np.concatenate([np.empty(0, bool), *(series.accepted for series in self.series.values())])
         origins = pd.Index(["accepted", *(batch.origin for batch in self.batches)], dtype=str)
         lengths = [len(series.changes) for series in self.series.values()]
         columns = {

@@ -141,7 +141,7 @@ class _Intake:
         versions = [other.number for other in statements.earlier_versions(self.record, batch, name)]
         held_before = draft.held & np.isin(draft.last["batch"], versions)
         if name in self.repeats[batch.number]:
-            unchanged = ~(draft.held & (draft.last["value"] == said.values))
+            unchanged = ~(held_before & (draft.last["value"] == said.values))
             return replace(said.without(unchanged), lacking=np.zeros_like(unchanged))
         # A download or remembered file speaks for its earlier versions: what they had held, and it has not, is over.
         absent = held_before & np.isnan(said.values) & (batch.edit or batch.kind == "download")

@@ -228,6 +228,11 @@ def _rows_of_view(
         facts="{}",
     )
     kept_out["known_from"] = kept_out["seen"] = [record.batch(number).day for number in kept_out["batch"]]
+    needs_no_facts = (
+        holds["kind"].isin(["other_base", "base_break", "future", "withdrawn", "different"]).to_numpy()
+    )
+    kept_out["reason"][needs_no_facts] = holds["kind"][needs_no_facts]
+    kept_out["facts"][holds["kind"].isin(["other_base", "unit"])] = json.dumps({"replaces": 1})
     for again in held(record.standing(spec.name)):
         kept_out[(kept_out["period"] == again["period"]) & ~differ(kept_out["value"], again["value"])] = again
     return np.concatenate([rows, kept_out])

@@ -36,6 +36,7 @@ MISREADINGS = {
     "annualised": "are about {times} times the archive's growth, as if annualised",
     "year_on_year": "look like growth on the year before",
     "fraction": "look like fractions, not per cent",
+    "rounded": "have lost their decimals",
     "late": "are those of the period before: they look dated a period late",
     "early": "are those of the period after: they look dated a period early",
 }

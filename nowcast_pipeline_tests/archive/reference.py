@@ -116,7 +116,7 @@ class Reference:
         if kind == "download":
             last, series.downloaded = series.downloaded, (day, said)
             if last and last[0] <= day and last[1] == said:  # it only tries again what was held
-                said = {p: value for p, value in said.items() if series.held.get(p, [None])[0] == value}
+                said = {p: value for p, value in said.items() if series.held.get(p, ())[:2] == (value, kind)}
         for seen, values in sorted(said.items()) if kind == "log" else [(today, said)]:
             slips = [p for p, value in values.items() if self.is_slip(name, p, value, series.in_use(p), kind)]
             if kind == "download" and day < today:  # a wrong clock

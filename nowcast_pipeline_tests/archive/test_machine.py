@@ -354,7 +354,7 @@ class Desk(RuleBasedStateMachine):
             (series.vintages_from, name) for name, series in history.series.items() if series.vintages_from
         }
         for day, name in vintages - self.fixed.keys():
-            if day < self.last_day():
+            if day < min(self.last_day(), self.day):
                 self.fixed[day, name] = {
                     key: value for key, value in self.in_use(rows, day).items() if name in (None, key[0])
                 }

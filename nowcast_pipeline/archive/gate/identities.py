@@ -53,6 +53,7 @@ def misreading(given: np.ndarray, right: np.ndarray, periods_a_year: int) -> str
         "annualised": periods_a_year * right,
         "year_on_year": np.sum([shifted(right, lag) for lag in range(periods_a_year)], axis=0),
         "fraction": right / 100,
+        "rounded": np.round(right),
         "late": shifted(right, 1),
         "early": shifted(right, -1),
     }
@@ -68,7 +69,7 @@ def misreading(given: np.ndarray, right: np.ndarray, periods_a_year: int) -> str
 
 
 def _growth_and_level(growth: SeriesSpec, level: SeriesSpec, after: Values, changed: Values) -> Found:
-    rates, levels = after[growth.name], np.where(after[level.name] > 0, after[level.name], np.nan)
+    rates, levels = after[growth.name].copy(), np.where(after[level.name] > 0, after[level.name], np.nan)
     implied = 100 * (levels / shifted(levels, 1) - 1)
     # An index with one decimal gives its growth less exactly than an amount does.
     gaps, tolerance = rates - implied, GROWTH_TOLERANCE + 10 / np.maximum(levels, 50)
