@@ -4,8 +4,9 @@ python -m benchmarks.gate DATA    # the folder that has korea/, us/ and world/
 """
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from nowcast_pipeline.archive.intake import entry_for
 from nowcast_pipeline.archive.publications import Publications
 from nowcast_pipeline.archive.record import Record, held
 from nowcast_pipeline.config.catalogue import Catalogue, load_catalogue
+from nowcast_pipeline.dates.cells import Cell
 from nowcast_pipeline.dates.releases import release_dates
 from nowcast_pipeline.sources.reading import FILE, Reading
 
@@ -27,6 +29,7 @@ US_CATALOGUE = Path(__file__).parents[1] / "examples" / "us" / "catalogue.csv"
 SLIP_DAYS = pd.date_range("2010-02", "2022-01", freq="13MS") + pd.Timedelta(days=4)
 AGENCY = "agency"
 LARGE = {"M": 3.5, "Q": 2}  # in usual moves: somewhat less than the gate ever questions
+Value = tuple[str, pd.Period, str]  # the series, the period, and why it is held
 
 
 class Panel:
@@ -35,6 +38,8 @@ class Panel:
         due = table.groupby("series")["date"].transform(
             lambda starts: release_dates(catalogue[starts.name], starts)
         )
+        cut_offs = {day: pd.Timestamp(Cell.on_or_after(day.date()).as_of) for day in set(due)}
+        due = due.map(cut_offs)  # the scheduled refresh that brings it
         self.table, self.catalogue = table.assign(due=due), catalogue
         self.circumstances = Circumstances(catalogue, "GDP", Publications(path), {})
 
@@ -42,20 +47,21 @@ class Panel:
         arrival = arrival_of(Reading(source, source, rows), Moment(datetime.now(UTC), day.date()))
         return record.plus(entry_for(record, [arrival], self.circumstances))
 
-    def held(self, record: Record) -> set[str]:
+    def held(self, record: Record) -> set[Value]:
         return {
-            f"{name} {pd.Period(period, self.catalogue[name].frequency)}"
+            (name, pd.Period(str(row["period"]), self.catalogue[name].frequency), row["reason"])
             for name in record.rows
-            for period in held(record.standing(name))["period"].astype(str)
+            for row in held(record.standing(name))
         }
 
     def held_at_first(self, source: str) -> list[str]:
-        return sorted(self.held(self.after(Record(), self.table, source, self.table["due"].max())))
+        found = self.held(self.after(Record(), self.table, source, self.table["due"].max()))
+        return [f"{name} {period}" for name, period, _ in sorted(found)]
 
     def held_as_released(self, source: str) -> list[str]:
         """From the seventh year on, with the days for which each was held. Nobody accepts anything.
 
-        Releases come on their own days around a large move and while anything is held, and otherwise together.
+        Releases come with their own refresh around a large move and while anything is held, and otherwise together.
         """
         table, large = self.table, set()
         for name, rows in table.groupby("series"):
@@ -79,14 +85,22 @@ class Panel:
                 # A download has the whole of each series, and a file only the new values.
                 whole = table["series"].isin(table["series"][new]) & (table["due"] <= day)
                 record, sent = self.after(record, table[new if source == FILE else whole], source, day), day
-                now = self.held(record)
-                waited |= {
-                    value: f"{(day - first).days} days" for value, first in since.items() if value not in now
-                }
-                since = {value: since.get(value, day) for value in now}
-        return [
-            f"{value} ({wait})" for value, wait in sorted((waited | dict.fromkeys(since, "for good")).items())
-        ]
+                now = {(name, period): kind for name, period, kind in self.held(record)}
+                for value, (kind, first) in since.items():
+                    waited[value] = kind, np.inf if value in now else (day - first).days
+                since = {value: since.get(value, (kind, day)) for value, kind in now.items()}
+        waited |= {value: (kind, np.inf) for value, (kind, _) in since.items()}
+        return list(stretches(waited))
+
+
+def stretches(waited: dict[tuple[str, pd.Period], tuple[str, float]]) -> Iterator[str]:
+    """Consecutive periods of a series, with why the first was held and for how long."""
+    runs = groupby(enumerate(sorted(waited)), lambda pair: (pair[1][0], pair[1][1].ordinal - pair[0]))
+    for (name, _), run in runs:
+        periods = [period for _, (_, period) in run]
+        kind, days = waited[name, periods[0]]
+        span = " to ".join(dict.fromkeys(map(str, (periods[0], periods[-1]))))
+        yield f"{name} {span} ({kind}, {'for good' if np.isinf(days) else f'{days} days'})"
 
 
 def times(factor: float, periods: int = 1) -> Callable[[np.ndarray], np.ndarray]:
@@ -131,25 +145,21 @@ def main() -> None:
         },
     }
 
-    def holds(place: str, path: Path, catalogue: Catalogue) -> tuple[int, list[list[str]]]:
-        panel = Panel(path, catalogue)
-        found = [
-            find(source)
-            for source in (AGENCY, FILE)
-            for find in (panel.held_at_first, panel.held_as_released)
-        ]
-        return len(panel.table), [[f"{place} {value}".strip() for value in values] for values in found]
+    def holds(place: str, panel: Panel, source: str) -> tuple[list[str], ...]:
+        found = panel.held_at_first(source), panel.held_as_released(source)
+        return tuple([f"{place} {value}".strip() for value in values] for values in found)
 
-    print_head("Data", "Values", "First download", "Downloads as released", "First file", "Files as released")
-    for title, panels in groups.items():
-        sizes, found = zip(
-            *Parallel(-1)(delayed(holds)(place, *panel) for place, panel in panels.items()), strict=True
+    print_head("Data", "Values", "From", "Held of the whole", "Held as released")
+    for title, places in groups.items():
+        panels = {place: Panel(*source) for place, source in places.items()}
+        jobs = [(place, panel, source) for source in (AGENCY, FILE) for place, panel in panels.items()]
+        found, size = (
+            Parallel(-1)(delayed(holds)(*job) for job in jobs),
+            sum(len(one.table) for one in panels.values()),
         )
-        columns = [
-            ", ".join(value for values in column for value in values) or "None"
-            for column in zip(*found, strict=True)
-        ]
-        print_row(title, f"{sum(sizes):,}", *columns)
+        for source, part in (("Downloads", found[: len(panels)]), ("Files", found[len(panels) :])):
+            columns = [", ".join(chain(*column)) or "None" for column in zip(*part, strict=True)]
+            print_row(title, f"{size:,}", source, *columns)
     panel = Panel(data / "korea" / "panel.csv", korea)
     indicators = sorted(set(panel.table["series"]) - {"GDP"})
     cases = ((AGENCY, False), (FILE, False), (FILE, True))

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime
-from functools import cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -52,12 +51,14 @@ class Publications:
 
     def __init__(self, home: Path) -> None:
         self._home, self._files = home, publication_files(home / PUBLISHED)
-        self._read = cache(read_publication)
+        self._read: dict[Path, Published] = {}
 
     def last_before(self, batch: int, day: date) -> Published | None:
         """The newest from before that batch came on that day. One that is dated later and retracted does not count."""
         for path in self._files:
-            publication, is_retracted = self._read(path), (self._home / RETRACTIONS / path.name).exists()
+            if path not in self._read:
+                self._read[path] = read_publication(path)
+            publication, is_retracted = self._read[path], (self._home / RETRACTIONS / path.name).exists()
             if publication.batches < batch and not (is_retracted and publication.as_of > day):
                 return publication
         return None

@@ -155,6 +155,12 @@ def test_a_later_value_at_a_held_level_lets_it_in_unless_that_is_another_unit(
     assert after(tmp_path, months[1]).held["date"].dt.month.tolist() == held_months
 
 
+def test_a_step_near_the_end_of_a_first_file_gets_in_when_the_series_goes_on_from_there(tmp_path):
+    stepped = scaled(GOOD, "PROD", 1.12, "2010-03")
+    assert set(after(tmp_path, stepped[stepped["date"] < "2011-12"]).held["kind"]) == {"base_break"}
+    assert after(tmp_path, stepped[stepped["date"] == "2011-12"]).held.empty
+
+
 def test_an_old_break_in_a_first_file_costs_one_value_and_no_growth_rate_spans_it(tmp_path):
     held = after(tmp_path, scaled(GOOD, "PROD", 0.8, "2005-01")).held
     assert held[["series", "date"]].values.tolist() == [["PROD", pd.Timestamp("2005-01")]]

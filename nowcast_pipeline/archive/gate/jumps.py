@@ -121,15 +121,15 @@ class Jumps:
         )
 
     def _is_confirmed(self, position: int) -> bool:
-        """Whether the level was held before, and the arrival brings a later period at about that level."""
-        moves = self.moves
-        if position not in self.offer.confirmable or not moves.wanders:
+        """Whether the level was held before, and the arrival's next period goes on from the held ones."""
+        moves, held = self.moves, self.offer.confirmable
+        if position not in held or not moves.wanders:
             return False
-        later = [
-            at for at in np.flatnonzero(self.changed) if at > position and at not in self.offer.confirmable
-        ]
-        step = moves.path[position] - moves.path[moves.before(position)]
-        return bool(later) and bool(abs(moves.path[later[0]] - moves.path[position]) < abs(step) / 2)
+        following = next((int(at) for at in moves.seen if at > position and at not in held), None)
+        if following is None or not self.changed[following]:
+            return False
+        jump, step = (moves.path[at] - moves.path[moves.before(at)] for at in (position, following))
+        return bool(abs(step) < abs(jump) / 2)
 
     def _is_alone(self, position: int) -> bool:
         moves = self.moves
