@@ -27,7 +27,6 @@ from nowcast_pipeline.sources.state import exclusive_state
 from nowcast_pipeline_tests.arrivals import Bare, data_findings_on
 from nowcast_pipeline_tests.ecos_server import KEY, EcosServer, Raw
 from nowcast_pipeline_tests.shared_data import shared
-from nowcast_pipeline_tests.small_study import small_panel
 
 KOREA = load_catalogue()
 FEW = {name: KOREA[name] for name in ("GDP", "CPI", "PPI", "IPI")}
@@ -105,14 +104,15 @@ def each_row(**fields):
 
 def test_all_series_arrive_from_2000_in_one_call_each_a_second_apart(study):
     coded = {name: spec for name, spec in KOREA.items() if spec.ecos_table}
-    table = small_panel(date(2002, 1, 31), list(coded))
-    table = pd.concat([panel(coded, "1999-01", "1999-12"), table], ignore_index=True)
+    table = panel(coded, "1999-01", "2001-12")
+    # Random levels do not fit GDP or add up.
+    catalogue = KOREA | {"GDP_LEVEL": KOREA["GDP_LEVEL"].model_copy(update={"level_of": ""})}
     study.server.serve(table)
-    outcome = study.fetch(KOREA)
+    outcome = study.fetch(catalogue)
     assert (outcome.changed, outcome.fetched, outcome.failures) == (True, list(coded), {})
     assert study.stored() == points(table[table["date"] >= "2000"])
     assert study.calls("PPI")[0].path.endswith("/json/kr/1/1000/404Y014/M/200001/202212/*AA")
-    assert not study.fetch(KOREA).changed
+    assert not study.fetch(catalogue).changed
     assert np.diff([call.at for call in study.server.calls]).tolist() == [1] * (2 * len(coded) - 1)
 
 

@@ -274,7 +274,7 @@ def test_the_heat_map_shows_a_surveys_change_and_its_level_apart(reports):
 def test_the_country_is_named_only_where_it_is_known(tmp_path):
     assert Briefing(awkward_study()).country == ""
     for changes, name in (
-        ({"seasonal": {"country": "US"}}, "미국"),
+        ({"seasonal": {"country": "US", "moving_holidays": []}}, "미국"),
         ({"report": {"country": "Peru"}}, "Peru"),
     ):
         study = copy_of(awkward_study(), tmp_path / name, **changes)

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from nowcast_pipeline.errors import InputError
-from nowcast_pipeline.sources.files.formats.revisions import read_long_log
+from nowcast_pipeline.sources.files.formats.revisions import dated_by, read_long_log
 from nowcast_pipeline.sources.files.formats.tables import read_wide
 from nowcast_pipeline.sources.files.frequency import FREQUENCY_NAMES, SPANS, in_order, split_by_frequency
 from nowcast_pipeline.sources.files.grid import read_grids
-from nowcast_pipeline.sources.files.header import find_header
+from nowcast_pipeline.sources.files.header import Role, find_header
 from nowcast_pipeline.sources.files.table import extract
 
 FIRST_RELEASE = re.compile("(?i)^first.?release$")
@@ -21,7 +21,7 @@ def read_outturns(path: Path, frequency: str = "Q") -> pd.DataFrame:
     """`period` (2020Q1 or 2020-01), `release_date`, `first_release`, `consensus`, and any other forecasters."""
     headers = [header for header in map(find_header, read_grids(path)) if header]
     tables = (
-        read_long_log(header) or read_wide(header)
+        read_long_log(header) or dated_by(header, read_wide(header), header.columns(Role.RELEASE))
         for header in headers
         if any(map(FIRST_RELEASE.fullmatch, header.texts))
     )
