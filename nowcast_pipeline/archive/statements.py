@@ -66,7 +66,7 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
     repeated = set()
     for name, digest in batch.digests.items():
         earlier = [other for other in record.by_series.get(name, []) if other.number < batch.group]
-        versions = earlier_versions(record, batch, name)
+        versions = _versions_it_repeats(record, batch, name)
         if batch.edit:
             same = versions[-1:] or [other for other in earlier if other.source == batch.source]
         else:  # Sending it again undoes what others said in between.
@@ -78,10 +78,16 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
     return repeated
 
 
+def _versions_it_repeats(record: Record, batch: Batch, series: str) -> list[Batch]:
+    """One that was set aside after this batch came is as if it had never come."""
+    versions = earlier_versions(record, batch, series)
+    return [other for other in versions if record.set_aside.get((other.number, series), 0) < batch.number]
+
+
 def _repeated_in_download(record: Record, batch: Batch) -> set[str]:
     """Values come again if they last came with a later day. Those that were set aside do once the service has changed
     any of that download, or if the series has no other."""
-    versions = {name: found for name in batch.digests if (found := earlier_versions(record, batch, name))}
+    versions = {name: found for name in batch.digests if (found := _versions_it_repeats(record, batch, name))}
     last_ones = {name: found[-1] for name, found in versions.items() if found[-1].day <= batch.day}
     same = {name for name, last in last_ones.items() if last.digests[name] == batch.digests[name]}
 

@@ -17,6 +17,7 @@ class Series:
     vintages: set = field(default_factory=set)  # days
     downloads: list = field(default_factory=list)  # days
     downloaded: tuple = None  # the last download's day and values
+    forgotten_by: int = 0  # the decision that set a later download aside
     is_downloaded: bool = False  # whether any value of a download got in
     edited: dict = field(default_factory=dict)  # the remembered file as it last was
     late: set = field(default_factory=set)  # the batches that brought its history late
@@ -95,7 +96,9 @@ class Reference:
             today = max([day, reach, *published.values()])
             for name in sent:
                 if (number, name) in self.aside:
-                    state[name].downloaded = None if kind == "download" else state[name].downloaded
+                    state[name].forgotten_by = (
+                        self.aside[number, name] if kind == "download" else state[name].forgotten_by
+                    )
                     continue
                 days = self.apply(state[name], name, number, today, published)
                 reach = max([reach, *(min(day, d) for d in days if d), day if kind == "download" else NEVER])
@@ -114,7 +117,8 @@ class Reference:
         if kind == "accept":
             return series.accept(said, today, fixed)
         if kind == "download":
-            last, series.downloaded = series.downloaded, (day, said)
+            last = None if 0 < series.forgotten_by < number else series.downloaded
+            series.downloaded, series.forgotten_by = (day, said), 0
             if last and last[0] <= day and last[1] == said:  # it only tries again what was held
                 said = {p: value for p, value in said.items() if series.held.get(p, ())[:2] == (value, kind)}
         for seen, values in sorted(said.items()) if kind == "log" else [(today, said)]:

@@ -78,6 +78,14 @@ def test_what_a_later_download_repeated_stays_when_the_wrong_day_is_set_aside(li
     assert Study(live.home).grid.data_date == MARCH and live.known().to_dict() == values(known_on(MARCH))
 
 
+def test_a_download_that_repeated_one_speaks_for_itself_once_that_is_set_aside(live):
+    live.refresh(FEBRUARY)
+    live.refresh(date(2011, 2, 1), known_on(MARCH))
+    live.refresh(MARCH)
+    live.command("set-aside", "2")
+    assert live.known().to_dict() == values(known_on(MARCH))
+
+
 def test_a_retraction_on_a_full_disk_does_not_report_failure(live, monkeypatch):
     def full(home):
         raise OSError(errno.ENOSPC, "No space left on device")

@@ -75,7 +75,7 @@ def is_slip(name, period, value, in_use, kind):
 
     test = SLIPS.get((name, period), [None])[0]
     applies = test and not (test == "size" and kind in ("download", "log"))
-    return applies and is_off(value) and not (in_use and is_off(in_use))
+    return applies and is_off(value) and value != in_use
 
 
 def table(values, **columns):
@@ -124,7 +124,8 @@ class Desk(RuleBasedStateMachine):
                 values[name][list(values[name])[-1 - back]] += round(0.01 * (self.count % 7 + 1), 2)
         for name, period in slipped:
             if name in values:
-                values[name][period] *= SLIPS[name, period][1]
+                test, factor = SLIPS[name, period]
+                values[name][period] *= factor * (1 + self.count % 3 / 1000 * (test == "form"))
         return {name: {period: round(value, 6) for period, value in values[name].items()} for name in values}
 
     def command(self, *arguments):
