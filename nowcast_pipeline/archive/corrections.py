@@ -1,13 +1,12 @@
 """What a person's decisions add to the record."""
 
-import json
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import accumulate, compress, groupby
 
 import numpy as np
 
-from nowcast_pipeline.archive.batches import REWRITING, SENT, Batch, Kind, Moment, decision
+from nowcast_pipeline.archive.batches import REWRITING, Batch, Kind, Moment, decision
 from nowcast_pipeline.archive.dating import NEVER, Circumstances, FixedDays
 from nowcast_pipeline.archive.draft import Draft
 from nowcast_pipeline.archive.gate import AGAINST_OTHER_SERIES, ONE_BY_ONE
@@ -25,6 +24,8 @@ from nowcast_pipeline.archive.record import (
     held,
     joined,
     laid_out,
+    make_sent,
+    on_new_base,
     whole_years,
 )
 
@@ -33,18 +34,15 @@ def held_together(rows: np.ndarray, periods: np.ndarray) -> np.ndarray:
     """Of a series' held rows, those of the periods, and all that were held as one with them."""
     named = np.isin(rows["period"], periods)
     holds = list(zip(rows["ruling"], rows["reason"], rows["facts"], strict=True))
-    is_whole = [reason not in ONE_BY_ONE or "replaces" in json.loads(facts) for _, reason, facts in holds]
-    wholes = set(compress(holds, named & np.array(is_whole, bool)))
+    is_whole = ~np.isin(rows["reason"], ONE_BY_ONE) | on_new_base(rows)
+    wholes = set(compress(holds, named & is_whole))
     return rows[named | np.array([hold in wholes for hold in holds], bool)]
 
 
 def acceptance(record: Record, values: Rows, moment: Moment, circumstances: Circumstances) -> Entry:
     """Let in those values of each series. A period whose held value is another by now stays held."""
     [batch] = record.numbered([decision("accept", list(values), moment)])
-    sent = {name: np.zeros(len(rows), SENT) for name, rows in values.items()}
-    for name, rows in values.items():
-        named = {"period": rows["period"], "value": rows["value"], "valid_from": "NaT", "valid_to": "NaT"}
-        sent[name] = altered(sent[name], batch=batch.number, **named)
+    sent = {name: make_sent(rows["period"], rows["value"], batch.number) for name, rows in values.items()}
     entry = Entry([batch], sent, {})
     return entry._replace(rows=_accepted(record.plus(entry), batch, circumstances))
 
@@ -65,10 +63,10 @@ def _accepted(record: Record, batch: Batch, circumstances: Circumstances) -> Row
         )
         fixed, values = FixedDays(record, batch, circumstances), laid_out(rows, draft.starts)
         rows = _with_earlier_vintages(record, record.standing(name), rows)
-        if on_new_base := [row for row in rows if "replaces" in json.loads(row["facts"])]:
+        if replaces := on_new_base(rows).any():
             rows = draft.with_withdrawals(rows, draft.known & np.isnan(values), fixed.day)
         is_most = 2 * (~np.isnan(values)).sum() > draft.known.sum() > 0
-        draft.let_in(rows, fixed, rebased=bool(on_new_base or is_most))
+        draft.let_in(rows, fixed, rebased=bool(replaces or is_most))
         added[name] = draft.added
     return added
 

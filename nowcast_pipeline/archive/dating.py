@@ -69,7 +69,7 @@ class Attempt(NamedTuple):
     cut_short: bool
 
 
-def first_asked(attempts: Iterable[tuple[date, Attempt]]) -> dict[str, date]:
+def first_failed(attempts: Iterable[tuple[date, Attempt]]) -> dict[str, date]:
     """For each series, the first day on which a download tried all series and failed on this one."""
     asked = [(day, name) for day, attempt in attempts if not attempt.cut_short for name in attempt.failures]
     return {name: day for day, name in sorted(asked, reverse=True)}
@@ -106,7 +106,7 @@ class FixedDays:
         record, last = self._record, self._publication
         stands_in = not has_values and any(
             not last or other.number <= last.batches < record.set_aside[other.number, series]
-            for other in self._earlier(series)
+            for other in self._record.earlier(self._batch, series)
             if (other.number, series) in record.set_aside
         )
         return batch.rewrites_past or stands_in or (self._batch.group, series) in record.backdated
@@ -121,12 +121,9 @@ class FixedDays:
         asked = [self._circumstances.first_failed.get(series, date.max)]
         asked += [
             date.fromisoformat(other.day)
-            for other in self._earlier(series)
+            for other in self._record.earlier(self._batch, series)
             if other.is_download and (other.number, series) not in self._record.set_aside
         ]
         # Without the target's history there were no nowcasts.
         was_real_time = series != self._circumstances.target and min(asked) <= self._cut_off
         return max(self.published(series), np.datetime64(self._cut_off) if was_real_time else NEVER)
-
-    def _earlier(self, series: str) -> list[Batch]:
-        return [other for other in self._record.by_series.get(series, []) if other.number < self._batch.group]

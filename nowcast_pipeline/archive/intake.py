@@ -26,6 +26,7 @@ from nowcast_pipeline.archive.record import (
     held,
     joined,
     laid_out,
+    on_new_base,
     whole_years,
 )
 from nowcast_pipeline.archive.statements import Statement
@@ -240,7 +241,7 @@ class _Intake:
         values = np.where(doubts, draft.last["value"], said.values if said else np.nan)
         # Revisions are shown among the values that they came with. Alone, a stretch would look like a rebasing.
         beside = said.unchanged if said else np.False_
-        if not all("replaces" in json.loads(facts) for facts in draft.last["facts"][doubts & draft.known]):
+        if not on_new_base(draft.last[doubts & draft.known]).all():
             beside = np.True_
         values = np.where(np.isnan(values) & beside, draft.values, values)
 

@@ -21,7 +21,7 @@ import pyarrow.parquet as pq
 from nowcast_pipeline.archive.atomic import replacing, write_text
 from nowcast_pipeline.archive.batches import SIZE, Batch, Kind, Moment, sent_by_series
 from nowcast_pipeline.archive.corrections import acceptance, late_rulings, rewriting
-from nowcast_pipeline.archive.dating import Circumstances, first_asked
+from nowcast_pipeline.archive.dating import Circumstances, first_failed
 from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.archive.intake import rows_for
 from nowcast_pipeline.archive.outturns import outturns_entry
@@ -94,7 +94,7 @@ def convert(home: Path, found: str, outer: Path, published_schema: pa.Schema) ->
     attempts = archive.attempts()
     asked = {name for attempt in attempts for name in attempt.failures}
     _complete_publications(home, old, asked, published_schema)
-    failed = first_asked((attempt.arrived.astimezone(zone).date(), attempt) for attempt in attempts)
+    failed = first_failed((attempt.arrived.astimezone(zone).date(), attempt) for attempt in attempts)
     circumstances = Circumstances(
         _with_unlisted(catalogue, old), settings.target, Publications(outer), failed
     )

@@ -98,9 +98,8 @@ def checked(entry: Entry, target: SeriesSpec, periods: np.ndarray, published: np
         due = release_dates(target, rows["period"])
         limit = np.timedelta64(round(OFF_CALENDAR * 30 * target.months_per_period), "D")
         misdated = (np.abs(rows["known_from"] - due) > limit) & given
-        if (
-            column == FIRST_RELEASE
-        ):  # It comes after its period, unless the calendar says otherwise, and before today.
+        # A release comes after its period, unless the calendar says otherwise, and before today.
+        if column == FIRST_RELEASE:
             earliest = np.minimum(due, (rows["period"] + target.months_per_period).astype("M8[D]"))
             misdated |= given & (np.fmin(rows["known_from"], rows["seen"]) < earliest)
         for faulty, cause in (
@@ -113,7 +112,7 @@ def checked(entry: Entry, target: SeriesSpec, periods: np.ndarray, published: np
                 f"the values of {column} are nothing like the archive's {target.name}: are they levels?",
             ),
         ):
-            if faulty.sum() > max(1, (~np.isnan(rows["value"])).sum() / 2):
+            if faulty.sum() > max(1, given.sum() / 2):
                 raise InputError(f"{origin}: {cause}")
         rows = judged[name] = rows.copy()
         for row in np.flatnonzero(misdated | unlike):

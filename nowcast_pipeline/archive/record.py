@@ -4,6 +4,7 @@ Rows stand in the order in which they were written. A period's value on a day is
 known by then. It is held if its very last row is.
 """
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -121,6 +122,10 @@ class Record:
                 batches.setdefault(series, []).append(batch)
         return batches
 
+    def earlier(self, batch: Batch, series: str) -> list[Batch]:
+        """The series' batches from before that one and its group, set aside or not."""
+        return [other for other in self.by_series.get(series, []) if other.number < batch.group]
+
     def in_force(self, series: str) -> list[Batch]:
         """Those not set aside, from the last file on that replaced the series' history."""
         batches = [
@@ -163,6 +168,11 @@ def make_rows(count: int, **columns: object) -> np.ndarray:
     return altered(rows, **{"status": IN_USE, "reason": "", "facts": "", "known_from": UNDATED, **columns})
 
 
+def make_sent(periods: np.ndarray, values: np.ndarray, batch: int = 0) -> np.ndarray:
+    no_days = {"valid_from": UNDATED, "valid_to": UNDATED}
+    return altered(np.zeros(len(periods), SENT), batch=batch, period=periods, value=values, **no_days)
+
+
 def altered(rows: np.ndarray, **columns: object) -> np.ndarray:
     rows = rows.copy()
     for name, values in columns.items():
@@ -193,6 +203,11 @@ def current(rows: np.ndarray) -> np.ndarray:
 def held(rows: np.ndarray) -> np.ndarray:
     last = last_of_each_period(rows) if (rows["status"] == HELD).any() else rows[:0]
     return last[last["status"] == HELD]
+
+
+def on_new_base(rows: np.ndarray) -> np.ndarray:
+    """Which held rows would take the place of the whole history."""
+    return np.array(["replaces" in json.loads(facts) for facts in rows["facts"]], bool)
 
 
 def days_known(rows: np.ndarray, spec: SeriesSpec) -> np.ndarray:

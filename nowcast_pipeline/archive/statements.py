@@ -6,8 +6,15 @@ from itertools import groupby
 
 import numpy as np
 
-from nowcast_pipeline.archive.batches import SENT, Batch
-from nowcast_pipeline.archive.record import NOTHING_SENT, Record, differ, laid_out, last_of_each_period
+from nowcast_pipeline.archive.batches import Batch
+from nowcast_pipeline.archive.record import (
+    NOTHING_SENT,
+    Record,
+    differ,
+    laid_out,
+    last_of_each_period,
+    make_sent,
+)
 
 ONE_DAY = np.timedelta64(1, "D")
 
@@ -36,8 +43,7 @@ class Statement:
 
 def earlier_versions(record: Record, batch: Batch, series: str) -> list[Batch]:
     """The batches that the same file or service sent before, set aside or not."""
-    batches = record.by_series.get(series, [])
-    return [other for other in batches if other.number < batch.group and other.is_version_of(batch)]
+    return [other for other in record.earlier(batch, series) if other.is_version_of(batch)]
 
 
 def downloaded(record: Record, downloads: Sequence[Batch], series: str) -> np.ndarray:
@@ -49,13 +55,8 @@ def downloaded(record: Record, downloads: Sequence[Batch], series: str) -> np.nd
 
 def difference(before: np.ndarray, now: np.ndarray) -> np.ndarray:
     """What turns one download of a series into the next. A period that has gone has no value."""
-    rows = np.zeros(len(periods := np.union1d(before["period"], now["period"])), SENT)
-    rows["period"], rows["value"], rows["valid_from"], rows["valid_to"] = (
-        periods,
-        laid_out(now, periods),
-        "NaT",
-        "NaT",
-    )
+    periods = np.union1d(before["period"], now["period"])
+    rows = make_sent(periods, laid_out(now, periods))
     return rows[differ(rows["value"], laid_out(before, periods))]
 
 
@@ -65,7 +66,7 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
         return _repeated_in_download(record, batch)
     repeated = set()
     for name, digest in batch.digests.items():
-        earlier = [other for other in record.by_series.get(name, []) if other.number < batch.group]
+        earlier = record.earlier(batch, name)
         versions = _versions_it_repeats(record, batch, name)
         if batch.edit:
             same = versions[-1:] or [other for other in earlier if other.source == batch.source]
@@ -117,9 +118,8 @@ def of_table(
         before = record.sent_by(in_force[-1], series) if batch.edit and in_force else NOTHING_SENT
     values, earlier = laid_out(now, starts), laid_out(before, starts)
     lacking = np.isnan(values) & ~np.isnan(earlier)
-    if (
-        batch.kind != "download"
-    ):  # A file that keeps only its latest periods has not withdrawn the older ones.
+    # A file that keeps only its latest periods has not withdrawn the older ones.
+    if batch.kind != "download":
         lacking &= np.cumsum(~np.isnan(values)) > 0
     return Statement(batch, day, values, nowhere, lacking), earlier
 

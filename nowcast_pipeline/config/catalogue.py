@@ -144,6 +144,11 @@ class SeriesSpec(BaseModel):
         return 3 if self.frequency == "Q" else 1
 
     @property
+    def moves_in_per_cent(self) -> bool:
+        """As an amount or an index does."""
+        return self.transform.partition("|")[0] in ("log", "dlog", "pct")
+
+    @property
     def calendar(self) -> ReleaseCalendar:
         if self.release_days is not None:
             return ReleaseCalendar(self.release_days)

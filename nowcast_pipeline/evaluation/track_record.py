@@ -5,11 +5,12 @@ from datetime import date
 
 import pandas as pd
 
+from nowcast_pipeline.archive.outturns import FIRST_RELEASE
 from nowcast_pipeline.dates.cells import Cell
 from nowcast_pipeline.dates.periods import month_of, parse_period
 from nowcast_pipeline.forecast.bands import BAND_COLUMNS
 
-FIRST_RELEASE, CONSENSUS = "first_release", "consensus"
+CONSENSUS = "consensus"
 NOWCAST_COLUMNS = ["as_of", "basis", "published", "forecast", *BAND_COLUMNS]
 # An archive that first saw a figure this long after its release may have seen a revision.
 LATE_DOWNLOAD = pd.Timedelta(days=14)

@@ -29,8 +29,9 @@ def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None
         for arrival in arrivals:
             study.archive.require_kind(arrival.batch.source)
         entry = entry_for(record, arrivals, study.circumstances())
+        after = record.plus(entry)
         notes.extend(
-            [*_disagreements(record, entry), *_unused_vintages(entry), *_losses(study, record, entry)]
+            [*_disagreements(after, entry), *_unused_vintages(entry), *_losses(study, record, after, entry)]
         )
         return entry
 
@@ -43,7 +44,6 @@ def receive(study: Study, arrivals: Sequence[Arrival], say: Say = lambda _: None
 def _disagreements(record: Record, entry: Entry) -> Iterator[str]:
     """Says which of two files counts where they differ. If they cover the same periods, nobody can tell."""
     files = [batch for batch in entry.batches if batch.kind == "file"]
-    record = record.plus(entry) if files[1:] else record
     for one, other in combinations(files, 2):
         differing: dict[tuple[str, str], list[str]] = {}
         for name in sorted(one.digests.keys() & other.digests.keys()):
@@ -85,9 +85,9 @@ def _unused_vintages(entry: Entry) -> Iterator[str]:
                 )
 
 
-def _losses(study: Study, record: Record, entry: Entry) -> Iterator[str]:
+def _losses(study: Study, record: Record, after: Record, entry: Entry) -> Iterator[str]:
     """The periods that a new base, a log's withdrawals or `--replace` take out of the history."""
-    after, losses = record.plus(entry), []
+    losses = []
     for name in entry.rows.keys() & record.rows.keys():
         before = current(record.standing(name))
         if len(gone := before[~np.isin(before["period"], current(after.standing(name))["period"])]):

@@ -19,7 +19,7 @@ from nowcast_pipeline.archive.corrections import (
 from nowcast_pipeline.archive.dating import FixedDays
 from nowcast_pipeline.archive.gate.values import outside_transform
 from nowcast_pipeline.archive.outturns import outturn_series
-from nowcast_pipeline.archive.record import NO_ROWS, Entry, Record, Rows, closing_months, current
+from nowcast_pipeline.archive.record import NO_ROWS, Entry, Record, Rows, closing_months
 from nowcast_pipeline.config.catalogue import SeriesSpec
 from nowcast_pipeline.dates.periods import first_day, first_days, parse_period, period_label
 from nowcast_pipeline.errors import InputError, Say
@@ -60,7 +60,7 @@ def typed_value(study: Study, spec: SeriesSpec, period: str, text: str) -> tuple
 
 
 def _level_after(study: Study, spec: SeriesSpec, month: int, change: float) -> float:
-    if spec.adjust or spec.transform.partition("|")[0] not in ("log", "dlog", "pct"):
+    if spec.adjust or not spec.moves_in_per_cent:
         cause = "is not seasonally adjusted" if spec.adjust else "is no amount or index"
         raise InputError(f"{spec.name} {cause}, so a change in per cent is ambiguous: type the value itself")
     before = month - spec.months_per_period
@@ -74,7 +74,8 @@ def _level_after(study: Study, spec: SeriesSpec, month: int, change: float) -> f
 
 def values_in_use(study: Study, spec: SeriesSpec) -> dict[int, float]:
     """By closing month."""
-    rows = current(study.history.record.standing(spec.name))
+    series = study.history.series.get(spec.name)
+    rows = series.current if series else NO_ROWS
     return dict(zip(closing_months(rows, spec).tolist(), rows["value"].tolist(), strict=True))
 
 
@@ -194,8 +195,8 @@ def backdate(study: Study, series: Sequence[str], say: Say) -> list[str]:
 
 def redate(study: Study, say: Say) -> None:
     """After the retraction of a publication that was dated ahead: what it had pushed gets its own day back."""
-    record = study.history.record
-    if any(FixedDays(record, batch, study.circumstances()).day < day for batch, day in dated_ahead(record)):
+    record, circumstances = study.history.record, study.circumstances()
+    if any(FixedDays(record, batch, circumstances).day < day for batch, day in dated_ahead(record)):
         _rewrite(study, "retraction", (), (), say, "arrivals dated anew")
 
 

@@ -65,13 +65,13 @@ def _once_accepted(study: Study, series: str, rows: np.ndarray, outlook: Outlook
     other = study.with_record(record.plus(acceptance(record, values, study.now(), study.circumstances())))
     try:
         with np.errstate(all="ignore"):  # a held value can be of any size
+            if other.estimator.timeline.data_key(day) == study.estimator.timeline.data_key(day):
+                return None
             outdated = [
                 cell
                 for cell in study.cells
                 if cell.as_of <= day and other.key(str(cell.as_of)) != study.key(str(cell.as_of))
             ]
-            if other.estimator.timeline.data_key(day) == study.estimator.timeline.data_key(day):
-                return None
             # Values from years ago would need the whole backtest again, so there the models keep their weights.
             if len(outdated) > MOST_CELLS_REDONE:
                 accepted = replace(outlook, origin=other.estimator.origin(scheme, day))

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import pandas as pd
 
 from nowcast_pipeline.archive.batches import Moment
-from nowcast_pipeline.archive.dating import Attempt, Circumstances, first_asked
+from nowcast_pipeline.archive.dating import Attempt, Circumstances, first_failed
 from nowcast_pipeline.archive.folder import Archive
 from nowcast_pipeline.archive.history import History
 from nowcast_pipeline.archive.publications import Publications
@@ -70,7 +70,7 @@ class Study:
         """As they are now."""
         publications = Publications(self.home.path)
         return Circumstances(
-            self.catalogue, self.settings.target, publications, first_asked(self._attempts())
+            self.catalogue, self.settings.target, publications, first_failed(self._attempts())
         )
 
     def moment_of(self, time: datetime) -> Moment:

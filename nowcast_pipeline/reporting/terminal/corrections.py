@@ -48,10 +48,10 @@ class Preview:
         return f"{message.title}: {message.text}"
 
     def entry(self, study: Study, spec: SeriesSpec, month: int) -> Iterator[str]:
-        length, is_index = spec.months_per_period, spec.transform.partition("|")[0] in ("log", "dlog", "pct")
+        length = spec.months_per_period
 
         def change(first: float, second: float) -> str:
-            return f"{second / first - 1:+.1%}" if is_index else f"{second - first:+,.4g}"
+            return f"{second / first - 1:+.1%}" if spec.moves_in_per_cent else f"{second - first:+,.4g}"
 
         old, new = values_in_use(self._study, spec), values_in_use(study, spec)
         value, earlier = new[month], [own for own in new if own < month]
