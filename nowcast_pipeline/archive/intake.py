@@ -242,7 +242,7 @@ class _Intake:
         # Revisions are shown among the values that they came with. Alone, a stretch would look like a rebasing.
         beside = said.unchanged if said else np.False_
         if not on_new_base(draft.last[doubts & draft.known]).all():
-            beside = np.True_
+            beside = ~said.withdrawn if said else np.True_
         values = np.where(np.isnan(values) & beside, draft.values, values)
 
         numbers = draft.in_use["batch"][draft.known]
@@ -316,9 +316,11 @@ class _Intake:
         self, draft: Draft, said: Statement, where: np.ndarray, values: np.ndarray, *, rebased: bool
     ) -> np.ndarray:
         name, batch = draft.spec.name, said.batch
-        # A log's later vintages are no history, even while its first is held.
-        held_of_log = draft.held & (draft.last["ruling"] == draft.ruling) & (batch.kind == "log")
-        past = Past(draft.starts[draft.known | held_of_log], draft.is_downloaded)
+        # A log's later vintages are no history, even if the earlier ones are held or have ended.
+        had_vintage = (draft.held & (draft.last["ruling"] == draft.ruling)) | self.record.are_vintages(
+            draft.in_use
+        )
+        past = Past(draft.starts[draft.known | (had_vintage & (batch.kind == "log"))], draft.is_downloaded)
         if said.is_first:
             past = Past(draft.starts[:0])
         elif self.fixed.may_rewrite(name, batch, has_values=bool(draft.known.any())):

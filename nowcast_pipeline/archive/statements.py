@@ -67,9 +67,9 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
     repeated = set()
     for name, digest in batch.digests.items():
         earlier = record.earlier(batch, name)
-        versions = _versions_it_repeats(record, batch, name)
         if batch.edit:
-            same = versions[-1:] or [other for other in earlier if other.source == batch.source]
+            files = [other for other in _repeatable(record, batch, name) if other.source == batch.source]
+            same = _versions_it_repeats(record, batch, name)[-1:] or files
         else:  # Sending it again undoes what others said in between.
             in_force = [other for other in earlier if (other.number, name) not in record.set_aside]
             last = [other for other in in_force if other.group == in_force[-1].group]
@@ -79,10 +79,14 @@ def repeated_series(record: Record, batch: Batch) -> set[str]:
     return repeated
 
 
+def _repeatable(record: Record, batch: Batch, series: str) -> list[Batch]:
+    """The earlier batches. One that was set aside after this one came is as if it had never come."""
+    earlier = record.earlier(batch, series)
+    return [other for other in earlier if record.set_aside.get((other.number, series), 0) < batch.number]
+
+
 def _versions_it_repeats(record: Record, batch: Batch, series: str) -> list[Batch]:
-    """One that was set aside after this batch came is as if it had never come."""
-    versions = earlier_versions(record, batch, series)
-    return [other for other in versions if record.set_aside.get((other.number, series), 0) < batch.number]
+    return [other for other in _repeatable(record, batch, series) if other.is_version_of(batch)]
 
 
 def _repeated_in_download(record: Record, batch: Batch) -> set[str]:

@@ -179,3 +179,12 @@ def test_on_release_morning_growth_rates_do_for_levels(tmp_path, monkeypatch):
     ):
         ended = nowcast("enter", *arguments, "--home", home.path)
         assert ended.status == 1 and words in ended.err
+
+
+def test_a_reverted_edit_stands_when_the_versions_before_it_are_set_aside(filed):
+    panel = known_on(FEBRUARY)
+    for version in (panel, scaled(panel, "PROD", 1.002, "2010-11"), panel):
+        filed.write(version, "panel.csv")
+        filed.refresh(FEBRUARY)
+    filed.command("set-aside", "1-2", "--series", "PROD")
+    assert filed.known().to_dict() == values(panel)

@@ -232,3 +232,21 @@ def test_a_vintage_dated_before_its_period_stays_held_and_a_skipped_one_is_named
     said = filed.command("import", filed.write(table))
     assert "2 value(s) of PROD from the vintage of 2010-11-06 on were held" in said
     assert ("PROD", pd.Timestamp("2010-11")) not in snapshot(Study(filed.home).history, date(2010, 12, 31))
+
+
+def test_a_part_of_a_log_has_its_own_days_after_a_part_that_ended_every_value(tmp_path):
+    home, ends = Bare(tmp_path), [pd.Timestamp(DAYS[1]) - pd.Timedelta(days=1), pd.NaT]
+    for day, end in zip(DAYS, ends, strict=False):
+        home.add(Reading("file", f"{day}.csv", log(days=[day]).table.assign(valid_to=end)), evening(TODAY))
+    assert snapshot(home.history, date(2010, 12, 4)) == values(VINTAGES[DAYS[0]])
+    assert snapshot(home.history, DAYS[1]) == values(VINTAGES[DAYS[1]])
+
+
+def test_a_withdrawal_counts_while_a_revision_of_another_period_is_held(tmp_path):
+    table = log(days=DAYS[:1], series=["PROD"]).table
+    newest = table["date"].max()
+    table["valid_to"] = pd.Series(pd.Timestamp(DAYS[2]), table.index).where(table["date"] == newest)
+    zero = table[table["date"] == "2009-05"].assign(value=0.0, valid_from=pd.Timestamp(DAYS[1]))
+    (home := Bare(tmp_path)).add(Reading("file", "log.csv", pd.concat([table, zero])), evening(TODAY))
+    assert home.history.held["kind"].tolist() == ["zero"]
+    assert snapshot(home.history, TODAY) == values(table[table["date"] < newest])
